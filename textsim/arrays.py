@@ -22,6 +22,13 @@ def spans_of(starts: Array, lengths: Array) -> Array:
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
 
+def aligned_zeros(shape: int | tuple[int, int], kind: type) -> Array:
+    """Starts on a line of the cache, where NumPy's own would make each wide load touch two."""
+    size = int(np.prod(shape)) * np.dtype(kind).itemsize
+    room = np.zeros(size + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][:size].view(kind).reshape(shape)
+
+
 def read_only(array: Array) -> Array:
     """Numba compiles anew for a writable array, so inputs are always passed read-only."""
     view = array.view()

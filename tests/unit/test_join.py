@@ -37,7 +37,7 @@ SCORINGS = [
 
 @numba.njit
 def fill_bounds(vectors, row, prefix, length, tile, work):
-    return screen.fill_bounds(vectors, row, prefix, length, tile, work)
+    return screen.fill_bounds(vectors, row, prefix, length, tile, work, len(tile.rows))
 
 
 def threshold(scoring, similarity):
@@ -87,6 +87,15 @@ def test_screening_loses_no_pair(scoring, top_k, similarity, monkeypatch):
     assert_same_pairs(join(documents, 2, **options), expected_pairs(documents, **options))
 
 
+@pytest.mark.parametrize("scoring", SCORINGS, ids=str)
+@pytest.mark.parametrize("block_count", [1, 2])
+def test_near_copies_are_found_through_their_rare_terms(scoring, block_count):
+    texts = [f"{'alike ' * (n % 2)}same words u{n} u{n * 7 % 400} v{n // 3}" for n in range(400)]
+    documents = dict(enumerate(texts)) | {400 + n: f"same u{5 * n} more" for n in range(50)}
+    options = scoring | {"top_k": 6}
+    assert_same_pairs(join(documents, block_count, **options), expected_pairs(documents, **options))
+
+
 @pytest.mark.parametrize("terms", [900, 3400, 9000])
 @pytest.mark.parametrize("measure", ["cosine", "manhattan"])
 def test_long_near_copies_do_not_overflow_the_bounds(terms, measure):
@@ -106,7 +115,7 @@ def test_long_near_copies_do_not_overflow_the_bounds(terms, measure):
     st.sampled_from([0, 1, 4]),
     st.sampled_from([COSINE, MANHATTAN]),
 )
-def test_a_screened_bound_is_never_below_the_overlap(seed, terms, skew, measure):
+def test_screened_bounds_enclose_the_overlap(seed, terms, skew, measure):
     random = np.random.default_rng(seed)
     is_present = random.random((90, terms)) < random.choice([0.002, 0.3, 1], (90, 1))
     weights = normalize(
@@ -121,16 +130,17 @@ def test_a_screened_bound_is_never_below_the_overlap(seed, terms, skew, measure)
         terms,
         measure,
     )
-    prefixes = tiles.prefix_lengths(vectors)
+    prefixes = tiles.prefix_levels(vectors)
     tile = tiles.index_tile(vectors, np.arange(90), prefixes)
     work = screen.new_screen(tile)
     for row in range(90):
         prefix = int(random.integers(-1, 8))
-        slack = fill_bounds(vectors, row, prefix, prefixes[row, prefix], tile, work)
+        slack, excess = fill_bounds(vectors, row, prefix, prefixes[row, prefix] / 255, tile, work)
         overlaps = (np.minimum if measure == MANHATTAN else np.multiply)(weights, weights[row]).sum(
             axis=1
         )
         assert (work.bounds[:90].astype(int) + slack >= overlaps * screen.SCALE - 1e-6).all()
+        assert (work.bounds[:90].astype(int) - excess <= overlaps * screen.SCALE - 2).all()
         assert int(work.bounds.max()) + slack < 65_536
 
 

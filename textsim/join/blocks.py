@@ -7,15 +7,16 @@ import numpy as np
 import pyarrow as pa
 
 from textsim.arrays import Array, to_arrow
-from textsim.join import tiles
+from textsim.join import tiles, twins
 from textsim.join.heaps import new_heaps
-from textsim.join.kernel import Pass, Search, join_tile
+from textsim.join.keeping import Search, score_shortlists, set_floors
+from textsim.join.kernel import Pass, join_tile
 from textsim.join.measures import Vectors, overlap_needed
 from textsim.join.neighbours import Floors, IdOrder, Neighbours
 from textsim.join.screen import new_screen
 from textsim.join.shared_terms import keep_shared_terms
-from textsim.join.tiles import Tile, index_tile, prefix_lengths
-from textsim.join.twins import split_twins
+from textsim.join.shortlists import new_shortlists
+from textsim.join.tiles import Tile, index_tile, prefix_levels
 from textsim.join.weights import Weighting
 from textsim.text.counts import TermCounts
 
@@ -43,9 +44,10 @@ class _Join:
         self, blocks: Sequence[Block], weighting: Weighting, k: int, is_mutual: bool
     ) -> None:
         least_score = weighting.settings.least_score
-        vectors = keep_shared_terms(
-            [weighting.weigh(block.counts) for block in blocks],
-            [block.counts.vocabulary for block in blocks],
+        vectors, pairs = keep_shared_terms([block.counts for block in blocks], weighting)
+        self.first_rare = int(np.count_nonzero(pairs > twins.RARE_PAIRS))
+        self._tile_rows = tiles.tile_rows(
+            pairs.sum() / max(len(blocks[0].ids) * len(blocks[-1].ids), 1)
         )
         floors = [block.floors or Floors.at(least_score, len(block.ids)) for block in blocks]
         # One-way, the first block's ids are never compared, and may be of another type.
@@ -59,11 +61,12 @@ class _Join:
             k,
         )
         self._prefixes, skipped, skipped_lengths = _choose_skipped(vectors, least_score)
-        room = tiles.TILE_ROWS + (0 if k else PAIRS_PER_BATCH)
+        room = self._tile_rows + (0 if k else PAIRS_PER_BATCH)
         self.search = Search(
             vectors,
             np.concatenate(self.order.ranks[: len(blocks)]),
             heaps,
+            new_shortlists(len(vectors.sizes), k),
             skipped,
             skipped_lengths,
             np.empty((room, 2), np.int64),
@@ -71,6 +74,7 @@ class _Join:
             np.zeros(1, np.int64),
             np.zeros(vectors.term_count),
         )
+        set_floors(self.search)
         with_terms = np.flatnonzero(np.diff(vectors.starts))
         boundary = np.searchsorted(with_terms, len(blocks[0].ids))
         self.sides = np.split(with_terms, [boundary])[: len(blocks)]
@@ -78,29 +82,33 @@ class _Join:
     def tiles(self, rows: Array) -> Iterator[tuple[int, Tile]]:
         """Equal tiles over the rows, each with the number of rows before it."""
         before = 0
-        for part in np.array_split(rows, -(-len(rows) // tiles.TILE_ROWS)) if len(rows) else ():
+        for part in np.array_split(rows, -(-len(rows) // self._tile_rows)) if len(rows) else ():
             yield before, index_tile(self.search.vectors, part, self._prefixes)
             before += len(part)
 
-    def meet(self, rows: Array, tile: Tile, is_mutual: bool = False) -> Iterator[None]:
+    def meet(
+        self, rows: Array, tile: Tile, is_mutual: bool = False, first_rare: int = -1
+    ) -> Iterator[None]:
         """Yields whenever the lists of pairs are full, which never happens with heaps."""
-        totals, scored_for = np.zeros(len(tile.rows), np.int64), np.full(len(tile.rows), -1)
-        work = Pass(tile, new_screen(tile), totals, scored_for, is_mutual, rows is tile.rows)
+        if is_own_tile := rows is tile.rows:
+            tile = tile._replace(ends=tile.starts.copy())
+        totals = np.zeros(len(tile.rows), np.int64)
+        work = Pass(tile, new_screen(tile), totals, is_mutual, is_own_tile, first_rare)
         while len(rows := rows[join_tile(self.search, work, rows) :]):
             yield
 
-    def offer(self, rows: Array, tile: Tile, is_mutual: bool = False) -> None:
-        next(self.meet(rows, tile, is_mutual), None)
+    def offer(self, rows: Array, tile: Tile, is_mutual: bool = False, first_rare: int = -1) -> None:
+        next(self.meet(rows, tile, is_mutual, first_rare), None)
 
 
 def _choose_skipped(vectors: Vectors, least_score: float) -> tuple[Array, Array, Array]:
     rows = len(vectors.sizes)
     overlap = overlap_needed.py_func(vectors.measure, least_score)  # type: ignore[attr-defined]
     if overlap < LEAST_OVERLAP_TO_SKIP:
-        return np.empty((0, 0)), np.full(rows, -1, np.int8), np.zeros(rows)
-    lengths = prefix_lengths(vectors)
-    skipped = (lengths[:, :-1] <= SKIPPED_SHARE * overlap).sum(axis=1, dtype=np.int8) - 1
-    return lengths, skipped, lengths[np.arange(rows), skipped]
+        return np.empty((0, 0), np.uint8), np.full(rows, -1, np.int8), np.zeros(rows)
+    levels = prefix_levels(vectors)
+    skipped = np.einsum("rp->r", (levels <= int(SKIPPED_SHARE * overlap * 255)).view(np.int8)) - 1
+    return levels, skipped, levels[np.arange(rows), skipped] / 255
 
 
 def top_neighbours(
@@ -112,17 +120,24 @@ def top_neighbours(
     """
     join = _Join(blocks, weighting, k, is_mutual)
     search = join.search
-    sides = [split_twins(search.vectors, rows, search.ranks, k) for rows in join.sides]
+    sides = [
+        twins.split_twins(search.vectors, rows, search.ranks, k, join.first_rare)
+        for rows in join.sides
+    ]
     (left, left_twins), (right, right_twins) = sides[0], sides[-1]
     for before, tile in join.tiles(right):
         if len(blocks) == 1:
-            # Its own tile gives each row a floor, before anything is offered to it in passing.
-            join.offer(tile.rows, tile)
+            join.offer(tile.rows, tile, is_mutual)
         join.offer(left[:before] if len(blocks) == 1 else left, tile, is_mutual)
         join.offer(left_twins, tile)
     if len(blocks) == 2 and is_mutual and len(right_twins):
         for _, tile in join.tiles(left):
             join.offer(right_twins, tile)
+    seekers = [(join.sides[0], right_twins), (join.sides[-1], left_twins)]
+    for rows, surplus in seekers[: len(blocks) if is_mutual else 1]:
+        for _, tile in join.tiles(surplus):
+            join.offer(rows, tile, first_rare=join.first_rare)
+    score_shortlists(search)
     ends = np.cumsum([0, *(len(block.ids) for block in blocks)])
     return [
         Neighbours.from_heaps(search.heaps, slice(ends[side], ends[side + 1]), join.order)

@@ -12,16 +12,14 @@ import numpy as np
 
 from textsim.arrays import Array
 from textsim.compiled import compiled, compiled_part, compiled_step, signed
-from textsim.join.heaps import Heaps, offer
-from textsim.join.instructions import prefetch
+from textsim.join.heaps import may_beat_floor
+from textsim.join.keeping import Search, keep, prefetch_row, shortlist
 from textsim.join.measures import (
     COSINE,
     FIXED_ONE,
-    JACCARD,
     Vectors,
     contribution,
-    jaccard_at_most,
-    score_of,
+    share_that_counts,
     spread_row,
     total_with,
 )
@@ -29,69 +27,62 @@ from textsim.join.screen import (
     MOST_SCREENED_TERMS,
     SCALE,
     Screen,
-    bound_needed,
-    bound_of_best,
+    bound_reached_by,
     fill_bounds,
     find_survivors,
 )
+from textsim.join.shortlists import prefetch_end
 from textsim.join.tiles import PREFIX_ENDS, Tile
 
 # Costs, in accumulated products: screening one position, and one term of a survivor's score.
 SCREEN_COST = 0.03
 SURVIVOR_TERM_COST = 0.4
 SURVIVOR_COST = 4
-
-
-class Search(NamedTuple):
-    """What to find and where to keep it: in `heaps`, or if they have width 0, in the lists."""
-
-    vectors: Vectors
-    ranks: Array  # int64: orders the rows as their ids do
-    heaps: Heaps
-    skipped_prefixes: Array  # int8: the prefix that each row may skip, or -1
-    skipped_lengths: Array  # float64: the row's length within it
-    listed_rows: Array  # int64, capacity x 2
-    listed_scores: Array
-    listed: Array  # one number: the pairs in the lists
-    spread: Array  # float64, by term; all 0 between rows
+SHORTLISTED_COST = 0.25  # of a survivor's, as most are never scored
 
 
 class Pass(NamedTuple):
     """One set of rows meeting one tile."""
 
-    tile: Tile
+    tile: Tile  # If the rows are its own, its `ends` grow to take in each row after its turn.
     screen: Screen
     totals: Array  # int64, by position; all 0 between rows
-    scored_for: Array  # int64, by position: the last row that it was scored against
     is_mutual: bool  # whether the tile's rows are offered neighbours too
-    is_own_tile: bool  # whether the rows are the tile's own
+    is_own_tile: bool
+    first_rare: int  # Unless it is -1, the tile holds surplus twins, found by terms from here on.
 
 
 @compiled_step
 def _keep(search: Search, work: Pass, row: int, position: int, total: int) -> None:
-    vectors, heaps = search.vectors, search.heaps
     other = work.tile.rows[position]
-    score = score_of(vectors.measure, total, vectors.sizes[row], vectors.sizes[other])
-    if heaps.scores.shape[1] == 0:
-        if score >= heaps.floor_scores[row] and (other > row or not work.is_own_tile):
-            end = search.listed[0]
-            search.listed_rows[end, 0], search.listed_rows[end, 1] = row, other
-            search.listed_scores[end] = score
-            search.listed[0] += 1
-        return
-    offer(heaps, row, score, search.ranks[other])
-    if work.is_mutual and offer(heaps, other, score, search.ranks[row]):
-        work.screen.floors[position] = bound_needed(vectors.measure, heaps.floor_scores[other])
+    keep(search, row, other, total, work.is_mutual)
+    if work.is_mutual:
+        work.screen.floors[position] = search.shortlists.floors[other]
 
 
 @compiled_step
 def _drop_hopeless(search: Search, work: Pass, row: int, count: np.uint64) -> np.uint64:
     """Of the touched positions, keep those whose dot product reaches either row's floor."""
     touched, kept = work.screen.survivors, np.uint64(0)
-    own_floor = bound_needed(COSINE, search.heaps.floor_scores[row])
+    own_floor = search.shortlists.floors[row]
     for position in touched[:count]:
         total = work.totals[position]
         passes = total * (SCALE / FIXED_ONE) + 1 >= min(own_floor, work.screen.floors[position])
+        work.totals[position], touched[kept] = total * passes, position
+        kept += np.uint64(passes)
+    return kept
+
+
+@compiled_step
+def _drop_lost_ties(search: Search, work: Pass, row: int, count: np.uint64) -> np.uint64:
+    """Short texts tie with their floors all the time, and 16 bits cannot settle that."""
+    touched, kept, heaps = work.screen.survivors, np.uint64(0), search.heaps
+    for position in touched[:count]:
+        total, other = work.totals[position], np.uint64(work.tile.rows[position])
+        passes = may_beat_floor(heaps, row, total / FIXED_ONE, search.ranks[other])
+        passes |= work.is_mutual & may_beat_floor(
+            heaps, other, total / FIXED_ONE, search.ranks[row]
+        )
         work.totals[position], touched[kept] = total * passes, position
         kept += np.uint64(passes)
     return kept
@@ -103,7 +94,7 @@ def _accumulate(search: Search, work: Pass, row: int) -> None:
     count = np.uint64(0)
     for entry in range(np.uint64(vectors.starts[row]), np.uint64(vectors.starts[row + 1])):
         term, weight = vectors.terms[entry], vectors.weights[entry]
-        for posting in range(np.uint64(tile.starts[term]), np.uint64(tile.starts[term + 1])):
+        for posting in range(np.uint64(tile.starts[term]), np.uint64(tile.ends[term])):
             position = np.uint16(tile.postings[posting])
             before = totals[position]
             totals[position] = before + contribution(vectors.measure, weight, tile.weights[posting])
@@ -111,53 +102,24 @@ def _accumulate(search: Search, work: Pass, row: int) -> None:
             count += np.uint64((before == 0) & (totals[position] != 0))
     if vectors.measure == COSINE:
         count = _drop_hopeless(search, work, row, count)
+        count = _drop_lost_ties(search, work, row, count)
     for position in touched[:count]:
-        if work.scored_for[position] != row:
-            _keep(search, work, row, position, totals[position])
+        _keep(search, work, row, position, totals[position])
         totals[position] = 0
 
 
-@compiled_step
-def _prefetch_row(search: Search, row: int) -> None:
-    vectors = search.vectors
-    first = vectors.starts[row]
-    for entry in range(first, min(vectors.starts[row + 1], first + 128), 16):
-        prefetch(vectors.terms, entry)
-        prefetch(vectors.weights, entry)
-        prefetch(vectors.weights, entry + 8)
-    k, found = search.heaps.scores.shape[1], search.heaps.found[row]
-    prefetch(search.heaps.scores, row * k + found * (found < k))
-    prefetch(search.heaps.ranks, row * k + found * (found < k))
-
-
 @compiled_part
-def _score_survivors(search: Search, work: Pass, row: int, count: int, slack: int) -> None:
-    vectors, screen, floors = search.vectors, work.screen, search.heaps.floor_scores
-    is_spread = False
+def _score_survivors(search: Search, work: Pass, row: int, count: int) -> None:
+    vectors, survivors, rows = search.vectors, work.screen.survivors, work.tile.rows
+    prefetch_row(search, rows[survivors[0]])
+    spread_row(vectors, row, search.spread, 1.0)
     for place in range(count):
-        position = screen.survivors[place]
-        other = work.tile.rows[position]
-        if place == 0:
-            _prefetch_row(search, other)
         if place + 1 < count:
-            _prefetch_row(search, work.tile.rows[screen.survivors[place + 1]])
-        bound = screen.bounds[position] + slack
-        own_floor = bound_needed(vectors.measure, floors[row])
-        if work.scored_for[position] == row or bound < min(own_floor, screen.floors[position]):
-            continue
-        if vectors.measure == JACCARD:
-            floor = min(floors[row], floors[other]) if work.is_mutual else floors[row]
-            if jaccard_at_most(bound / SCALE, vectors.sizes[row], vectors.sizes[other]) < floor:
-                continue
-        if not is_spread:
-            spread_row(vectors, row, search.spread, 1.0)
-            is_spread = True
-        work.scored_for[position] = row
-        total = total_with(vectors, other, search.spread)
+            prefetch_row(search, rows[survivors[place + 1]])
+        total = total_with(vectors, rows[survivors[place]], search.spread)
         if total:
-            _keep(search, work, row, position, total)
-    if is_spread:
-        spread_row(vectors, row, search.spread, 0.0)
+            _keep(search, work, row, survivors[place], total)
+    spread_row(vectors, row, search.spread, 0.0)
 
 
 @compiled_step
@@ -167,75 +129,122 @@ def _survivor_cost(tile: Tile) -> float:
 
 @compiled_step
 def _probe(search: Search, work: Pass, row: int, first_term: int) -> None:
-    vectors, tile, count = search.vectors, work.tile, 0
+    vectors, tile, survivors, count = search.vectors, work.tile, work.screen.survivors, 0
     for term in vectors.terms[vectors.starts[row] : vectors.starts[row + 1]]:
         if term >= first_term:
-            for posting in tile.postings[tile.starts[term] : tile.starts[term + 1]]:
-                work.screen.survivors[count] = np.uint16(posting)
-                count += 1
+            for posting in tile.postings[tile.starts[term] : tile.ends[term]]:
+                survivors[count] = position = np.uint16(posting)
+                if not work.totals[position] and tile.rows[position] != row:
+                    work.totals[position], count = 1, count + 1
+    for position in survivors[:count]:
+        work.totals[position] = 0
     if count:
-        _score_survivors(search, work, row, count, 2 * SCALE)  # With this slack, no bound counts.
+        _score_survivors(search, work, row, count)
 
 
 @compiled_step
-def _try_screening(search: Search, work: Pass, row: int, budget: float) -> bool:
-    """False if too many rows survive to be scored within the budget."""
-    vectors, heaps, tile, screen = search.vectors, search.heaps, work.tile, work.screen
-    prefix = signed(search.skipped_prefixes[row])
-    slack = fill_bounds(vectors, row, prefix, search.skipped_lengths[row], tile, screen)
-    most = budget / _survivor_cost(tile)
-    count = find_survivors(screen, bound_needed(vectors.measure, heaps.floor_scores[row]), slack)
-    k = heaps.scores.shape[1]
-    best = bound_of_best(screen, k + work.is_own_tile) if k and count > 2 * k + 8 else 0
+def _bounds_of(
+    vectors: Vectors, row: int, other: int, bound: int, slack: int, excess: int
+) -> tuple[int, int]:
+    """A pair's upper and lower bound, in the units of floors."""
+    share = share_that_counts(vectors, row, other)
+    return int((bound + slack) * share) + 1, max(int((bound - excess) * share), 0)
+
+
+@compiled_step
+def _raise_floor(search: Search, work: Pass, row: int, width: int, excess: int) -> None:
+    """To what the tile's likeliest k rows surely reach."""
+    screen, floors = work.screen, search.shortlists.floors
+    best = bound_reached_by(screen.bounds[:width], search.heaps.scores.shape[1])
     if best:
-        # The floor is poor. The likeliest rows go first, and raise it for the rest.
-        count = find_survivors(screen, best + slack, slack)
-        if count > most:
+        least, count = SCALE, find_survivors(screen, width, best, screen.no_floors, 0, width)
+        for position in screen.survivors[:count]:
+            other, bound = work.tile.rows[position], screen.bounds[position]
+            least = min(least, _bounds_of(search.vectors, row, other, bound, 0, excess)[1])
+        floors[row] = max(floors[row], least)
+
+
+@compiled_step
+def _try_screening(search: Search, work: Pass, row: int, width: int) -> bool:
+    """False if so many rows survive that accumulating costs less than scoring them."""
+    vectors, tile, screen, floors = search.vectors, work.tile, work.screen, search.shortlists.floors
+    prefix, k = signed(search.skipped_prefixes[row]), search.heaps.scores.shape[1]
+    slack, excess = fill_bounds(
+        vectors, row, prefix, search.skipped_lengths[row], tile, screen, width
+    )
+    few = 4 * k + 32 if k else width
+    count = find_survivors(screen, width, floors[row], screen.floors, slack, few)
+    if count > few:
+        _raise_floor(search, work, row, width, excess)
+        count = find_survivors(screen, width, floors[row], screen.floors, slack, width)
+    if count > 4 * k + 8:
+        if count * _survivor_cost(tile) * (SHORTLISTED_COST if k else 1) > _count_products(
+            vectors, row, tile, 0, np.inf
+        ):
             return False
-        _score_survivors(search, work, row, count, slack)
-        count = find_survivors(
-            screen, bound_needed(vectors.measure, heaps.floor_scores[row]), slack
-        )
-    if count > most:
-        return False
-    _score_survivors(search, work, row, count, slack)
+    if not k:
+        if count:
+            _score_survivors(search, work, row, count)
+        return True
+    for position in screen.survivors[: count * work.is_mutual]:
+        prefetch_end(search.shortlists, tile.rows[position])
+    for position in screen.survivors[:count]:
+        other = tile.rows[position]
+        upper, lower = _bounds_of(vectors, row, other, screen.bounds[position], slack, excess)
+        shortlist(search, row, other, upper, lower)
+        if work.is_mutual:
+            shortlist(search, other, row, upper, lower)
+            screen.floors[position] = floors[other]
     return True
 
 
 @compiled_step
-def _count_products(vectors: Vectors, row: int, tile: Tile, first_term: int) -> tuple[int, int]:
-    """With all the row's terms, and with those from `first_term` on."""
-    products = rare_products = 0
+def _count_products(vectors: Vectors, row: int, tile: Tile, first_term: int, enough: float) -> int:
+    """With the row's terms from `first_term` on, or as soon as there are more than enough."""
+    products = 0
     for entry in range(np.uint64(vectors.starts[row]), np.uint64(vectors.starts[row + 1])):
         term = vectors.terms[entry]
-        postings = signed(tile.starts[term + 1] - tile.starts[term])
-        products += postings
-        rare_products += postings * (term >= first_term)
-    return products, rare_products
+        products += signed(tile.ends[term] - tile.starts[term]) * (term >= first_term)
+        if products > enough:
+            break
+    return products
+
+
+@compiled_step
+def _join_row(search: Search, work: Pass, row: int, width: int) -> None:
+    """With the tile's first `width` rows."""
+    vectors, tile, screen_cost = search.vectors, work.tile, SCREEN_COST * width
+    products = _count_products(vectors, row, tile, 0, screen_cost)
+    if not products:
+        return
+    prefix, first_rare = search.skipped_prefixes[row], work.first_rare
+    if prefix >= 0 and first_rare < 0:
+        affordable = min(products, screen_cost) / _survivor_cost(tile)
+        if _count_products(vectors, row, tile, PREFIX_ENDS[prefix], affordable) <= affordable:
+            first_rare = PREFIX_ENDS[prefix]
+    if first_rare >= 0:
+        _probe(search, work, row, first_rare)
+        return
+    can_screen = vectors.starts[row + 1] - vectors.starts[row] <= MOST_SCREENED_TERMS
+    if not (can_screen and products > screen_cost and _try_screening(search, work, row, width)):
+        _accumulate(search, work, row)
 
 
 @compiled
 def join_tile(search: Search, work: Pass, rows: Array) -> int:
     """Join rows with the tile until the lists are full, and return how many are done."""
-    vectors, tile = search.vectors, work.tile
+    vectors, tile, floors = search.vectors, work.tile, search.shortlists.floors
     if work.is_mutual:
         for position, other in enumerate(tile.rows):
-            floor = search.heaps.floor_scores[other]
-            work.screen.floors[position] = bound_needed(vectors.measure, floor)
+            work.screen.floors[position] = floors[other]
     for done, row in enumerate(rows):
         if search.listed[0] + len(tile.rows) > len(search.listed_scores):
             return done
+        width = len(tile.rows) - (len(rows) - done) * work.is_own_tile
+        _join_row(search, work, row, width)
         if work.is_own_tile:
-            work.scored_for[len(tile.rows) - len(rows) + done] = row
-        prefix = search.skipped_prefixes[row]
-        first_term = PREFIX_ENDS[prefix] if prefix >= 0 else 0
-        products, rare_products = _count_products(vectors, row, tile, first_term)
-        screen_cost = SCREEN_COST * len(tile.rows)
-        if rare_products * _survivor_cost(tile) <= min(products, screen_cost):
-            _probe(search, work, row, first_term)
-            continue
-        can_screen = vectors.starts[row + 1] - vectors.starts[row] <= MOST_SCREENED_TERMS
-        if can_screen and products > screen_cost and _try_screening(search, work, row, products):
-            continue
-        _accumulate(search, work, row)
+            for term in vectors.terms[vectors.starts[row] : vectors.starts[row + 1]]:
+                tile.ends[term] += 1
+            if work.is_mutual:
+                work.screen.floors[width] = floors[row]
     return len(rows)

@@ -10,6 +10,7 @@ import numpy as np
 
 from textsim.arrays import Array
 from textsim.compiled import compiled, compiled_step
+from textsim.join.instructions import load_alone
 
 COSINE, JACCARD, EUCLIDEAN, MANHATTAN = range(4)
 MEASURES = {"cosine": COSINE, "jaccard": JACCARD, "euclidean": EUCLIDEAN, "manhattan": MANHATTAN}
@@ -92,9 +93,12 @@ def overlap_needed(measure: int, score: float) -> float:
 
 
 @compiled_step
-def jaccard_at_most(overlap: float, size_a: int, size_b: int) -> float:
-    shared = min(overlap * np.sqrt(float(size_a) * size_b), float(min(size_a, size_b)))
-    return shared / (size_a + size_b - shared) + 1 / DECIMALS
+def share_that_counts(vectors: Vectors, row: int, other: int) -> float:
+    """Times a pair's overlap, this is exactly the `overlap_needed` for its score."""
+    if vectors.measure != JACCARD:
+        return 1.0
+    size_a, size_b = float(vectors.sizes[row]), float(vectors.sizes[other])
+    return float(2 * np.sqrt(size_a * size_b) / (size_a + size_b))
 
 
 @compiled_step
@@ -108,7 +112,8 @@ def spread_row(vectors: Vectors, row: int, spread: Array, scale: float) -> None:
 def total_with(vectors: Vectors, row: int, spread: Array) -> int:
     total = 0
     for entry in range(np.uint64(vectors.starts[row]), np.uint64(vectors.starts[row + 1])):
-        total += contribution(vectors.measure, spread[vectors.terms[entry]], vectors.weights[entry])
+        weight = load_alone(spread, vectors.terms[entry])
+        total += contribution(vectors.measure, weight, vectors.weights[entry])
     return total
 
 

@@ -42,6 +42,8 @@ def block_count(documents: int, entries: int, settings: Settings, k: int, cores:
     limit = most_documents(settings, k)
     most_entries = BLOCK_ENTRIES * max(settings.block_size / Settings.block_size, 1)
     needed = max(math.ceil(entries / most_entries), math.ceil(documents / limit), 1)
+    if cores == 1:
+        return needed
     worthwhile = (entries + DOCUMENT_COST * documents) // LEAST_BLOCK_COST
     if not k and not settings.threshold:
         worthwhile = max(worthwhile, documents // LEAST_UNCUT_DOCUMENTS)

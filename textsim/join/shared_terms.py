@@ -1,18 +1,22 @@
-"""Reduce one or two sets of vectors to the terms that a pair can share."""
+"""Weigh one or two sets of documents, and keep only the terms that a pair can share."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from textsim.arrays import Array, read_only
 from textsim.compiled import compiled
-from textsim.join.measures import Vectors
+from textsim.join.measures import MEASURES, Vectors
+from textsim.join.weights import Weighting
+from textsim.text.counts import TermCounts
 from textsim.text.interning import intern_strings
 
 
 @compiled
-def _count_rows(vectors: Vectors, numbers: Array, frequencies: Array) -> None:
-    for entry in range(len(vectors.terms)):
-        frequencies[numbers[vectors.terms[entry]]] += vectors.weights[entry] > 0
+def _count_rows(terms: Array, frequencies: Array) -> None:
+    for term in terms:
+        frequencies[term] += 1
 
 
 @compiled
@@ -25,37 +29,44 @@ def _copy_kept(source: Vectors, numbers: Array, target: Vectors, first_row: int)
             target.weights[end] = source.weights[entry]
             end += np.uint64(number >= 0)
         target.starts[first_row + row + 1] = end
+        target.sizes[first_row + row] = source.sizes[row]
 
 
-def keep_shared_terms(sides: list[Vectors], vocabularies: list[pa.Array]) -> Vectors:
-    """The rows of all sides in order, with terms numbered by falling cost to the join."""
-    if len(sides) == 1:
-        numbers = [np.arange(sides[0].term_count, dtype=np.uint32)]
-        term_count = sides[0].term_count
-    else:
-        all_numbers, vocabulary = intern_strings(pa.concat_arrays(vocabularies))
-        numbers = np.split(all_numbers, [sides[0].term_count])
-        term_count = len(vocabulary)
+def keep_shared_terms(sides: Sequence[TermCounts], weighting: Weighting) -> tuple[Vectors, Array]:
+    """The rows of all sides in order, and the pairs that share each term, which fall by number."""
+    term_count = len(sides[0].vocabulary)
+    numbers = [np.arange(term_count, dtype=np.uint32)]
+    if len(sides) == 2:
+        both, vocabulary = intern_strings(pa.concat_arrays([side.vocabulary for side in sides]))
+        numbers, term_count = np.split(both, [term_count]), len(vocabulary)
+    factors = [weighting.factors_of(side) for side in sides]
     frequencies = np.zeros((len(sides), term_count), np.int32)
-    for side, side_numbers, side_frequencies in zip(sides, numbers, frequencies, strict=True):
-        _count_rows(side, side_numbers, side_frequencies)
+    for place, side in enumerate(sides):
+        _count_rows(read_only(side.terms), own := np.zeros(len(side.vocabulary), np.int32))
+        frequencies[place, numbers[place]] = (
+            own if factors[place] is None else own * (factors[place] > 0)
+        )
     products = frequencies[0].astype(np.int64) * (frequencies[-1] - (len(sides) == 1))
     shared = np.flatnonzero(products)
+    shared = shared[np.argsort(-products[shared])]
     renumbered = np.full(term_count, -1, np.int32)
-    renumbered[shared[np.argsort(-products[shared])]] = np.arange(len(shared))
+    renumbered[shared] = np.arange(len(shared))
 
-    sizes = np.concatenate([side.sizes for side in sides])
+    rows = sum(map(len, sides))
     room = frequencies[:, shared].sum() + 1  # The copy writes ahead, to spare itself a branch.
     kept = Vectors(
-        np.zeros(len(sizes) + 1, np.int64),
+        np.zeros(rows + 1, np.int64),
         np.empty(room, np.uint32),
         np.empty(room),
-        sizes,
+        np.empty(rows, np.int64),
         len(shared),
-        sides[0].measure,
+        MEASURES[weighting.settings.measure],
     )
-    for side, side_numbers, first_row in zip(
-        sides, numbers, (0, len(sides[0].sizes)), strict=False
-    ):
-        _copy_kept(side, renumbered[side_numbers], kept, first_row)
-    return kept._replace(starts=read_only(kept.starts), terms=read_only(kept.terms))
+    first_row = 0
+    for side, side_numbers, side_factors in zip(sides, numbers, factors, strict=True):
+        new_numbers = renumbered[side_numbers]
+        for part in side.slices():
+            _copy_kept(weighting.weigh(part, side_factors), new_numbers, kept, first_row)
+            first_row += len(part)
+    vectors = kept._replace(starts=read_only(kept.starts), terms=read_only(kept.terms))
+    return vectors, products[shared] // (2 if len(sides) == 1 else 1)

@@ -44,8 +44,18 @@ class Weighting:
             factors[frequencies > self._limit(settings.max_df)] = 0
         return factors
 
-    def weigh(self, counts: TermCounts) -> Vectors:
-        """Vectors aligned with `counts`, in which a dropped term has weight 0."""
+    def factors_of(self, counts: TermCounts) -> Array | None:
+        """None where all are 1."""
+        if not self.settings.needs_frequencies:
+            return None
+        assert counts.frequencies is not None
+        return self.term_factors(counts.frequencies)
+
+    def weigh(self, counts: TermCounts, factors: Array | None = None) -> Vectors:
+        """Vectors aligned with `counts`, in which a dropped term has weight 0.
+
+        Slices of one set of counts can share its `factors`.
+        """
         settings = self.settings
         weights: Array = counts.counts.astype(np.float64)
         if settings.tf == "binary" or settings.measure == "jaccard":
@@ -57,9 +67,8 @@ class Weighting:
             relative_length = counts.lengths() * (self.documents / max(self.occurrences, 1))
             damping = BM25_K1 * (1 - BM25_B + BM25_B * relative_length)
             weights /= weights + np.repeat(damping, np.diff(counts.starts))
-        if settings.needs_frequencies:
-            assert counts.frequencies is not None
-            weights *= self.term_factors(counts.frequencies)[counts.terms]
+        if (factors := self.factors_of(counts) if factors is None else factors) is not None:
+            weights *= factors[counts.terms]
         vectors = Vectors(
             read_only(counts.starts),
             read_only(counts.terms),

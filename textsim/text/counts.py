@@ -1,13 +1,16 @@
 """Bags of terms for a run of documents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from textsim.arrays import Array, narrowed, offsets_of, spans_of, to_arrow, to_numpy
 from textsim.text.interning import intern_strings
+
+_SLICE_ENTRIES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,19 @@ class TermCounts:
             self.vocabulary.take(to_arrow(used)),
             None if self.frequencies is None else self.frequencies[used],
         )
+
+    def slices(self) -> Iterator["TermCounts"]:
+        """Views of consecutive documents, small enough for work on one to stay in the cache."""
+        cuts = np.searchsorted(self.starts, np.arange(0, len(self.terms), _SLICE_ENTRIES))
+        for first, end in pairwise(sorted({0, *cuts.tolist(), len(self)})):
+            starts = self.starts[first : end + 1]
+            entries = slice(starts[0], starts[-1])
+            yield replace(
+                self,
+                starts=starts - starts[0],
+                terms=self.terms[entries],
+                counts=self.counts[entries],
+            )
 
     def with_frequencies(self, frequencies: Array | None) -> "TermCounts":
         return replace(self, frequencies=frequencies)
