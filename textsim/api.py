@@ -16,7 +16,7 @@ from textsim.errors import InputError, UsageError
 from textsim.join.schedule import most_documents
 from textsim.pipeline import counting
 from textsim.pipeline.failures import explained
-from textsim.pipeline.join import Join, ranked_pairs
+from textsim.pipeline.join import Join
 from textsim.pipeline.progress import Progress
 from textsim.pipeline.size_guard import check_size
 from textsim.pipeline.stash import FolderStash, SessionStash, Stash
@@ -147,5 +147,5 @@ def similar_pairs(
         check_size(corpora)
         join = Join(stash, corpora, settings.top_k or 0, stash.cores)
         if settings.top_k:
-            return _outliving(stash, ranked_pairs(join.neighbours(), settings).frame())
+            return _outliving(stash, join.ranked_pairs().frame())
         return _outliving(stash, frames.union_of([part.frame for part in join.pairs()]))

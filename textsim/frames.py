@@ -14,7 +14,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 from pyspark.sql.types import DataType, LongType, StringType, StructField, StructType
 
 from textsim.errors import InputError
-from textsim.results.reading import schema_of as stored_schema
+from textsim.results import reading
 from textsim.storage import Location
 
 Batches: TypeAlias = Iterator[pa.RecordBatch]
@@ -41,6 +41,19 @@ def column(name: str) -> Column:
     return F.col("`" + name.replace("`", "``") + "`")
 
 
+def arrow_schema(spark: SparkSession, schema: StructType) -> pa.Schema:
+    """As a task receives and returns it."""
+    setting = spark.conf.get("spark.sql.execution.arrow.useLargeVarTypes")
+    return pa.schema(
+        (field.name, to_arrow_type(field.dataType, prefers_large_types=setting == "true"))
+        for field in schema
+    )
+
+
+def no_rows(spark: SparkSession, schema: StructType) -> DataFrame:
+    return spark.range(0).select(*(F.lit(None).cast(f.dataType).alias(f.name) for f in schema))
+
+
 def _as_arrow(values: Any, kind: pa.DataType) -> pa.Array:
     return values.cast(kind) if isinstance(values, pa.Array) else pa.array(values, kind)
 
@@ -65,11 +78,7 @@ class Mapped:
     schema: StructType
 
     def arrow_schema(self) -> pa.Schema:
-        setting = self.source.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes")
-        return pa.schema(
-            (field.name, to_arrow_type(field.dataType, prefers_large_types=setting == "true"))
-            for field in self.schema
-        )
+        return arrow_schema(self.source.sparkSession, self.schema)
 
     def then(self, task: Task, schema: StructType) -> "Mapped":
         return Mapped(self.source, partial(_chain, self.task, self.arrow_schema(), task), schema)
@@ -134,10 +143,13 @@ def file_reader(spark: SparkSession) -> DataFrameReader:
     return spark.read.options(**options)
 
 
+def stored_schema(files: Sequence[Location]) -> StructType:
+    """Read here, which spares Spark a job."""
+    return from_arrow_schema(reading.schema_of(files))
+
+
 def read_stored(spark: SparkSession, files: Sequence[Location]) -> DataFrame:
-    """A result's Parquet files. Their schema is read here, which spares Spark a job."""
-    schema = from_arrow_schema(stored_schema(files))
-    return file_reader(spark).schema(schema).parquet(*(file.uri for file in files))
+    return file_reader(spark).schema(stored_schema(files)).parquet(*(file.uri for file in files))
 
 
 @contextmanager

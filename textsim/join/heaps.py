@@ -11,7 +11,6 @@ import numpy as np
 
 from textsim.arrays import Array
 from textsim.compiled import compiled, compiled_part, compiled_step
-from textsim.join.measures import DECIMALS
 
 NO_RANK = np.iinfo(np.int64).max  # Loses every tie, so the floor's own score still passes.
 _NOBODY = (-np.inf, NO_RANK)
@@ -42,13 +41,6 @@ def new_heaps(floor_scores: Array, floor_ranks: Array, k: int) -> Heaps:
 @compiled_step
 def beats(score: float, rank: int, other_score: float, other_rank: int) -> bool:
     return (score > other_score) | ((score == other_score) & (rank < other_rank))
-
-
-@compiled_step
-def may_beat_floor(heaps: Heaps, row: int, unrounded_score: float, rank: int) -> bool:
-    """Never false where `offer` would keep the rounded score."""
-    margin = -0.6 if rank < heaps.floor_ranks[row] else 0.4
-    return bool(unrounded_score > heaps.floor_scores[row] + margin / DECIMALS)
 
 
 @compiled_step

@@ -136,7 +136,7 @@ def lowest_bit(_typing: Any, mask: Any) -> Any:
 
 @intrinsic
 def load_alone(_typing: Any, array: Any, index: Any) -> Any:
-    """An element, in a way that keeps its loop from gathering, which is slower on most processors."""
+    """An element, in a way that keeps its loop from using gathers, which are often slower."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return builder.load_atomic(_address(context, builder, array, *values), "monotonic", 8)

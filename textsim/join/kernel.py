@@ -12,7 +12,6 @@ import numpy as np
 
 from textsim.arrays import Array
 from textsim.compiled import compiled, compiled_part, compiled_step, signed
-from textsim.join.heaps import may_beat_floor
 from textsim.join.keeping import Search, keep, prefetch_row, shortlist
 from textsim.join.measures import (
     COSINE,
@@ -74,21 +73,6 @@ def _drop_hopeless(search: Search, work: Pass, row: int, count: np.uint64) -> np
 
 
 @compiled_step
-def _drop_lost_ties(search: Search, work: Pass, row: int, count: np.uint64) -> np.uint64:
-    """Short texts tie with their floors all the time, and 16 bits cannot settle that."""
-    touched, kept, heaps = work.screen.survivors, np.uint64(0), search.heaps
-    for position in touched[:count]:
-        total, other = work.totals[position], np.uint64(work.tile.rows[position])
-        passes = may_beat_floor(heaps, row, total / FIXED_ONE, search.ranks[other])
-        passes |= work.is_mutual & may_beat_floor(
-            heaps, other, total / FIXED_ONE, search.ranks[row]
-        )
-        work.totals[position], touched[kept] = total * passes, position
-        kept += np.uint64(passes)
-    return kept
-
-
-@compiled_step
 def _accumulate(search: Search, work: Pass, row: int) -> None:
     vectors, tile, totals, touched = search.vectors, work.tile, work.totals, work.screen.survivors
     count = np.uint64(0)
@@ -102,7 +86,6 @@ def _accumulate(search: Search, work: Pass, row: int) -> None:
             count += np.uint64((before == 0) & (totals[position] != 0))
     if vectors.measure == COSINE:
         count = _drop_hopeless(search, work, row, count)
-        count = _drop_lost_ties(search, work, row, count)
     for position in touched[:count]:
         _keep(search, work, row, position, totals[position])
         totals[position] = 0
@@ -177,11 +160,9 @@ def _try_screening(search: Search, work: Pass, row: int, width: int) -> bool:
     if count > few:
         _raise_floor(search, work, row, width, excess)
         count = find_survivors(screen, width, floors[row], screen.floors, slack, width)
-    if count > 4 * k + 8:
-        if count * _survivor_cost(tile) * (SHORTLISTED_COST if k else 1) > _count_products(
-            vectors, row, tile, 0, np.inf
-        ):
-            return False
+    cost = count * _survivor_cost(tile) * (SHORTLISTED_COST if k else 1)
+    if count > 4 * k + 8 and cost > _count_products(vectors, row, tile, 0, cost):
+        return False
     if not k:
         if count:
             _score_survivors(search, work, row, count)

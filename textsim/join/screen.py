@@ -146,7 +146,7 @@ def fill_bounds(
         else:
             sum_strip(tile.dense, steps, planned, strip, bounds)
     _add_postings(vectors, tile, screen, sparse)
-    # A posting is rounded up by 1, and by under 3 times the weights, whose squares sum to 1 at most.
+    # A posting gains 1, and under 3 times the weights, whose squares sum to 1 at most.
     return planned, int(excess + (1.6 if is_capped else 1) * sparse + 3 * np.sqrt(sparse))
 
 

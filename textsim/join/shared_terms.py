@@ -41,11 +41,11 @@ def keep_shared_terms(sides: Sequence[TermCounts], weighting: Weighting) -> tupl
         numbers, term_count = np.split(both, [term_count]), len(vocabulary)
     factors = [weighting.factors_of(side) for side in sides]
     frequencies = np.zeros((len(sides), term_count), np.int32)
-    for place, side in enumerate(sides):
+    for place, (side, side_factors) in enumerate(zip(sides, factors, strict=True)):
         _count_rows(read_only(side.terms), own := np.zeros(len(side.vocabulary), np.int32))
-        frequencies[place, numbers[place]] = (
-            own if factors[place] is None else own * (factors[place] > 0)
-        )
+        if side_factors is not None:
+            own *= side_factors > 0
+        frequencies[place, numbers[place]] = own
     products = frequencies[0].astype(np.int64) * (frequencies[-1] - (len(sides) == 1))
     shared = np.flatnonzero(products)
     shared = shared[np.argsort(-products[shared])]

@@ -118,7 +118,7 @@ def index_tile(vectors: Vectors, rows: Array, prefixes: Array) -> Tile:
         starts.copy(),
         np.empty(int(starts[-1]) + GROUP, np.uint32),  # A list is read in whole groups.
         np.empty(starts[-1]),
-        aligned_zeros((PREFIXES + dense_terms, cells), np.uint16),
+        aligned_zeros((PREFIXES + int(dense_terms), cells), np.uint16),
         np.ones(PREFIXES + dense_terms),
     )
     _fill(vectors, tile, prefixes)

@@ -1,13 +1,20 @@
-"""What differs between two runs: documents by content, and pairs by score."""
+"""Which documents differ between two runs, by their content."""
 
-from pyspark.sql import Column, DataFrame, Window
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import DataType, StringType
 
-from textsim.pipeline.counting import repeated_id, suffix
+from textsim import frames
+from textsim.pipeline.counting import by_id, refuse_repeated, suffix
 from textsim.pipeline.stash import PLAIN_ROWS, Kept, Stash, Step
 
 DOCUMENT_CHANGES = ("added", "edited", "deleted")
-PAIR_CHANGES = ("new", "gone", "rescored")
 
 
 def listed_documents(chunks: DataFrame) -> DataFrame:
@@ -15,77 +22,49 @@ def listed_documents(chunks: DataFrame) -> DataFrame:
     return chunks.select(F.inline(lists).alias("id", "title", "digest"))
 
 
-def _comparable(old: DataFrame, new: DataFrame, *names: str) -> tuple[DataFrame, DataFrame]:
+def comparable_type(old: DataType, new: DataType) -> DataType:
     """Ids whose type has changed are compared as strings."""
-    casts = {
-        n: F.col(n).cast("string")
-        for n in names
-        if old.schema[n].dataType != new.schema[n].dataType
-    }
-    return (old.withColumns(casts), new.withColumns(casts)) if casts else (old, new)
+    return new if old == new else StringType()
 
 
-def _tallies(kinds: tuple[str, ...]) -> dict[str, Column]:
+def tallies(kinds: Sequence[str]) -> dict[str, Column]:
     return {kind: F.count_if(F.col("change") == kind) for kind in kinds}
 
 
-def tally(changes: Kept, kinds: tuple[str, ...]) -> dict[str, int]:
+def tally(changes: Kept, kinds: Sequence[str]) -> dict[str, int]:
     return {kind: changes.facts[kind] for kind in kinds}
 
 
+def _differences(name: str, batches: frames.Batches) -> Iterator[dict[str, Any]]:
+    if not (parts := list(batches)):
+        return
+    both = pa.concat_batches(parts)
+    old, new = both.filter(pc.invert(both["is_new"])), both.filter(both["is_new"])
+    refuse_repeated(new["id"], name)
+    old_digests = old["digest"].take(pc.index_in(new["id"], old["id"]))
+    changed = (
+        new.filter(old_digests.is_null()),
+        new.filter(pc.not_equal(old_digests, new["digest"])),
+        old.filter(pc.invert(pc.is_in(old["id"], new["id"]))),
+    )
+    for change, rows in zip(DOCUMENT_CHANGES, changed, strict=True):
+        yield {"id": rows["id"], "title": rows["title"], "change": pa.repeat(change, len(rows))}
+
+
 def keep_document_changes(
-    stash: Stash, old: DataFrame, new: DataFrame, side: int, name: str
+    stash: Stash, old: DataFrame, new: DataFrame, documents: int, side: int, name: str
 ) -> Kept:
-    """Both have id, title and digest. Refuses a repeated id in `new`."""
+    """Both have id, title, digest and up to `documents` rows. Refuses a repeated id in `new`."""
 
     def build() -> DataFrame:
-        before, after = _comparable(old, new, "id")
-        copies = F.count("*").over(Window.partitionBy("id")).alias("copies")
-        before = before.select(
-            "id", F.col("title").alias("old_title"), F.col("digest").alias("old")
+        kind = comparable_type(old.schema["id"].dataType, new.schema["id"].dataType)
+        before, after = (
+            rows.select(F.col("id").cast(kind), "title", "digest", F.lit(is_new).alias("is_new"))
+            for rows, is_new in ((old, False), (new, True))
         )
-        after = after.select("id", "title", F.col("digest").alias("new"), copies)
-        is_deleted = F.col("new").isNull()
-        change = (
-            F.when(F.col("copies") > 1, "repeated")
-            .when(F.col("old").isNull(), "added")
-            .when(is_deleted, "deleted")
-            .when(F.col("old") != F.col("new"), "edited")
-        )
-        title = F.when(is_deleted, F.col("old_title")).otherwise(F.col("title"))
-        rows = before.join(after, "id", "full")
-        return rows.select("id", title.alias("title"), change.alias("change")).dropna(
-            subset="change"
-        )
+        schema = frames.schema_of(id=kind, title=StringType(), change=StringType())
+        rows = by_id(before.union(after), documents)
+        return frames.map_batches(rows, partial(_differences, name), schema)
 
-    repeated = F.min(F.when(F.col("change") == "repeated", F.col("id"))).cast("string")
     step = Step(f"changed_documents{suffix(side)}", "Finding changes")
-    changes = stash.keep(
-        step, build, _tallies(DOCUMENT_CHANGES) | {"repeated": repeated}, PLAIN_ROWS
-    )
-    if changes.facts["repeated"] is not None:
-        raise repeated_id(changes.facts["repeated"], name)
-    return changes
-
-
-def keep_pair_changes(stash: Stash, old: DataFrame, new: DataFrame, least: float) -> Kept:
-    """The third column of each is its score."""
-
-    def build() -> DataFrame:
-        before, after = _comparable(old, new, "id_a", "id_b")
-        before = before.select("id_a", "id_b", F.col(before.columns[2]).alias("old"))
-        after = after.select("id_a", "id_b", F.col(after.columns[2]).alias("new"))
-        moved = F.abs(F.col("new") - F.col("old"))
-        change = (
-            F.when(F.col("old").isNull(), "new")
-            .when(F.col("new").isNull(), "gone")
-            .when((moved > 0) & (moved >= least - 1e-13), "rescored")  # Scores have 12 decimals.
-        )
-        rows = before.join(after, ["id_a", "id_b"], "full")
-        return rows.select("id_a", "id_b", change.alias("change"), "old", "new").where(
-            "change is not null"
-        )
-
-    return stash.keep(
-        Step("changed_pairs", "Comparing pairs"), build, _tallies(PAIR_CHANGES), PLAIN_ROWS
-    )
+    return stash.keep(step, build, tallies(DOCUMENT_CHANGES), PLAIN_ROWS)

@@ -35,6 +35,7 @@ def chunk_schema(id_type: DataType) -> StructType:
         words=ArrayType(LongType()),
         digests=ArrayType(LongType()),
         counts=BinaryType(),
+        sources=ArrayType(LongType()),  # in an update: the earlier run's chunks that it came from
         skipped=StringType(),
         malformed=ArrayType(StringType()),
     )
@@ -127,6 +128,10 @@ class Counted:
             if fresh in (None, size["is_fresh"])
         )
 
+    def sources(self, fresh: bool) -> dict[int, list[int]]:
+        sizes = self.kept.facts["sizes"]
+        return {size["chunk"]: size["sources"] or [] for size in sizes if size["is_fresh"] == fresh}
+
     def total(self, what: str) -> int:
         return sum(size[what] for size in self.kept.facts["sizes"])
 
@@ -152,7 +157,7 @@ def keep_chunks(
     number = (F.monotonically_increasing_id() * 2 + side).alias("chunk")
     facts = {
         "sizes": F.collect_list(
-            F.when(F.col("documents") > 0, F.struct("chunk", "is_fresh", *_SIZES))
+            F.when(F.col("documents") > 0, F.struct("chunk", "is_fresh", "sources", *_SIZES))
         ),
         "skipped": F.collect_list("skipped"),
         "fault": F.min(F.try_element_at("malformed", F.lit(1))),
@@ -167,19 +172,25 @@ def keep_chunks(
     return counted
 
 
-def repeated_id(identifier: str, name: str) -> InputError:
-    return InputError(
-        f"The id {identifier} is repeated in {name}. Each document needs an id of its own: "
-        "mend the input, or choose another --id-column."
-    )
+def by_id(rows: DataFrame, documents: int) -> DataFrame:
+    """In partitions that a task can hold, with all of an id's rows in one."""
+    tasks = documents // _DOCUMENTS_PER_TASK + 1
+    return rows.repartition(tasks, "id") if tasks > 1 else rows.coalesce(1)
+
+
+def refuse_repeated(ids: pa.Array, name: str) -> None:
+    ids = ids.sort()
+    if len(repeated := ids[1:].filter(pc.equal(ids[1:], ids[:-1]))):
+        raise InputError(
+            f"The id {repeated[0]} is repeated in {name}. Each document needs an id of its own: "
+            "mend the input, or choose another --id-column."
+        )
 
 
 def _in_order_of_id(name: str, batches: frames.Batches) -> Iterator[dict[str, Any]]:
     if parts := list(batches):
         documents = pa.concat_batches(parts).sort_by("id")
-        ids = documents["id"]
-        if len(repeated := ids[1:].filter(pc.equal(ids[1:], ids[:-1]))):
-            raise repeated_id(str(repeated[0]), name)
+        refuse_repeated(documents["id"], name)
         yield dict(zip(documents.schema.names, documents.columns, strict=True))
 
 
@@ -194,9 +205,7 @@ def keep_documents(stash: Stash, counted: Counted, name: str) -> Kept:
 
     def build() -> frames.Mapped:
         fields = F.inline(F.arrays_zip("ids", "titles", "words")).alias("id", "title", "words")
-        tasks = counted.total("documents") // _DOCUMENTS_PER_TASK + 1
-        documents = counted.chunks.select(fields)
-        documents = documents.repartition(tasks, "id") if tasks > 1 else documents.coalesce(1)
+        documents = by_id(counted.chunks.select(fields), counted.total("documents"))
         return frames.Mapped(documents, partial(_in_order_of_id, name), documents.schema)
 
     label = "Listing documents" + " (against)" * counted.side

@@ -1,112 +1,97 @@
 """What an earlier run's neighbours still say about tonight's.
 
-A stored list holds every document that ranks above its *floor*. While weights stay as they are,
-that remains true of the unchanged documents. Where weights move, the list gives a lower bound.
+While weights stay as they are, a stored list is still right about the unchanged documents. Where
+weights move, it gives a lower bound.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import DoubleType
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 
 from textsim import frames
-from textsim.arrays import unpack
+from textsim.arrays import Array, to_arrow, to_numpy, unpack
 from textsim.join.chunks import counts_in, rows_of
+from textsim.join.neighbours import Floors, Neighbours
+from textsim.join.rankings import Rankings
 from textsim.join.weights import Weighting
 from textsim.pipeline.vectors import Corpora
 from textsim.settings import Settings
 from textsim.text.counts import TermCounts
 
+# A document has *drifted* if one of its terms keeps less than this share of last night's weight.
+RETAINED = 0.98
 _MARGIN = 1e-9  # Far above the rounding of a score.
 
 
-def losses(neighbours: DataFrame, stale: DataFrame, settings: Settings) -> DataFrame:
-    """For each document with stale neighbours: `lost`, and whether it `needs_search`."""
-    is_cut = F.col("floor_id").isNotNull() | (F.col("floor") > settings.least_score)
-    spare = F.when(is_cut, F.size("neighbours") - F.lit(settings.top_k)).alias("spare")
-    lists = neighbours.select("id", spare, "neighbours")
-    links = lists.select("id", "spare", F.explode("neighbours").alias("neighbour"))
-    hits = links.join(stale.withColumnRenamed("id", "neighbour"), "neighbour", "semi")
-    # A list that was cut at the size of a smaller corpus is short without any loss.
-    short = lists.where("spare < 0").drop("neighbours")
-    lost = (
-        frames.union_of([hits, short])
-        .groupBy("id", "spare")
-        .agg(F.collect_list("neighbour").alias("lost"))
-    )
-    needs_search = F.coalesce(F.size("lost") > F.col("spare"), F.lit(False))
-    return lost.select("id", "lost", needs_search.alias("needs_search"))
+def _least_scores(scores: Array, measure: str) -> Array:
+    """Tonight's, for pairs in which neither document has drifted."""
+    retained = RETAINED**2
+    if measure == "euclidean":
+        return -np.sqrt(2 - (2 - scores * scores) * retained + _MARGIN)
+    if measure == "manhattan":
+        return (2 + scores) * retained - 2 - _MARGIN
+    # Jaccard's weights are 1 / sqrt(size), so the union grows by 1 / retained ** 2 at most.
+    return scores * retained ** (2 if measure == "jaccard" else 1) - _MARGIN
 
 
-def _by_chunk(chunks: DataFrame, known: DataFrame) -> DataFrame:
-    """Each chunk's `earlier`: an entry for each of its documents, in their order."""
-    places = chunks.select("chunk", F.posexplode("ids").alias("place", "id"))
-    entry = F.struct("place", "neighbours", "scores", "floor", "floor_id")
-    entries = places.join(known, "id", "left").groupBy("chunk")
-    return entries.agg(F.sort_array(F.collect_list(entry)).alias("earlier"))
+@dataclass(frozen=True)
+class Recall:
+    """Reads stored lists inside a task."""
+
+    settings: Settings
+    stale: Sequence[pa.Array]  # for each side, the ids whose stored scores say nothing tonight
+
+    def _remaining(self, packed: Sequence[pa.Buffer]) -> Rankings:
+        lists = Rankings.concatenate([Rankings.unpack(part) for part in packed])
+        is_stale = pc.is_in(lists.ids, self.stale[0].cast(lists.ids.type))
+        return lists.take(np.flatnonzero(~to_numpy(is_stale))).without_neighbours(self.stale[-1])
+
+    def exhausted(self, batches: frames.Batches) -> Iterator[dict[str, Any]]:
+        """The documents that have too few neighbours left, and may have more below their floor."""
+        for row in rows_of(batches):
+            lists = self._remaining([row["lists"].as_buffer()])
+            is_cut = to_numpy(lists.floors.ids.is_valid())
+            is_cut = is_cut | (lists.floors.scores > self.settings.least_score)
+            rows = np.flatnonzero(is_cut & (lists.lengths < self.settings.top_k))
+            yield {"id": lists.ids.take(to_arrow(rows))}
+
+    def start_of(
+        self, ids: pa.Array, packed: Sequence[pa.Buffer]
+    ) -> tuple[Neighbours | None, Floors]:
+        """What a block starts from, given the lists of the chunks that its documents were in."""
+        lists, least_score = self._remaining(packed), self.settings.least_score
+        if not self.settings.needs_frequencies:
+            lists = lists.take(to_numpy(pc.index_in(ids, lists.ids)))
+            return lists.best, lists.floors
+        rows = np.flatnonzero(lists.lengths >= self.settings.top_k)
+        last = lists.best.scores[lists.best.starts[rows + 1] - 1]
+        bounds = np.append(_least_scores(last, self.settings.measure), least_score)
+        places = pc.index_in(ids, lists.ids.take(to_arrow(rows))).fill_null(len(rows))
+        return None, Floors(bounds[to_numpy(places)].clip(least_score), pa.nulls(len(ids)))
 
 
-def remaining_lists(corpora: Corpora, neighbours: DataFrame, lost: DataFrame) -> DataFrame:
-    kept = F.filter(
-        F.arrays_zip("neighbours", "scores"), lambda e: ~F.array_contains("lost", e.neighbours)
-    )
-    lists = {
-        name: F.when(F.col("lost").isNull(), F.col(name)).otherwise(kept[name])
-        for name in ("neighbours", "scores")
-    }
-    known = neighbours.join(lost, "id", "left").withColumns(lists)
-    return _by_chunk(corpora.sides[0].chunks.where("not is_fresh"), known)
+class Earlier(NamedTuple):
+    lists: DataFrame  # the last run's `neighbours/`
+    recall: Recall
 
 
-def _retained(old: Weighting, new: Weighting, batches: frames.Batches) -> Iterator[dict[str, Any]]:
-    """For each carried document, the least share of its old weight that any term keeps."""
+def _list_drifted(old: Weighting, new: Weighting, batches: frames.Batches) -> Iterator[Any]:
     for row in rows_of(batches):
         before = TermCounts.from_columns(unpack(row["counts"].as_buffer()))
-        if before.frequencies is not None:
-            old_weights, new_weights = old.weigh(before).weights, new.weigh(counts_in(row)).weights
-            shares = np.divide(
-                new_weights, old_weights, np.ones(len(old_weights)), where=old_weights > 0
-            )
-            least = np.minimum.reduceat(np.append(shares, 1), before.starts[:-1])
-            yield {"id": row["ids"].values, "retained": np.minimum(least, 1)}
+        if before.frequencies is not None:  # Only a carried chunk has last night's.
+            has_fallen = new.weigh(counts_in(row)).weights < RETAINED * old.weigh(before).weights
+            rows = np.unique(np.searchsorted(before.starts, np.flatnonzero(has_fallen), "right"))
+            yield {"id": row["ids"].values.take(to_arrow(rows - 1))}
 
 
-def _least_score(score: Column, retained: Column, measure: str) -> Column:
-    """No shared term keeps less than `retained`, the product of both documents' shares."""
-    if measure == "euclidean":
-        return -F.sqrt(2 - (2 - score * score) * retained + _MARGIN)
-    if measure == "manhattan":
-        return (2 + score) * retained - 2 - _MARGIN
-    # Jaccard's weights are 1 / sqrt(size), so the union grows by 1 / retained ** 2 at most.
-    return score * retained ** (2 if measure == "jaccard" else 1) - _MARGIN
-
-
-def starting_floors(corpora: Corpora, neighbours: DataFrame, old: Weighting) -> DataFrame:
-    settings = corpora.settings
-    retained = [
-        frames.map_batches(
-            corpora.chunks(side.side),
-            partial(_retained, old, corpora.weighting),
-            frames.schema_of(id=side.id_type, retained=DoubleType()),
-        )
-        for side in corpora.sides
-    ]
-    links = neighbours.select(
-        "id", F.inline(F.arrays_zip("neighbours", "scores")).alias("neighbour", "score")
+def drifted(corpora: Corpora, side: int, old: Weighting) -> frames.Mapped:
+    task = partial(_list_drifted, old, corpora.weighting)
+    return frames.Mapped(
+        corpora.chunks(side), task, frames.schema_of(id=corpora.sides[side].id_type)
     )
-    links = links.join(retained[-1].toDF("neighbour", "theirs"), "neighbour").join(
-        retained[0], "id"
-    )
-    bound = _least_score(F.col("score"), F.col("retained") * F.col("theirs"), settings.measure)
-    floors = links.groupBy("id").agg(
-        F.when(F.count("*") >= F.lit(settings.top_k), F.min(bound)).alias("floor")
-    )
-    nothing = {
-        name: F.lit(None).cast(neighbours.schema[name].dataType)
-        for name in ("neighbours", "scores", "floor_id")
-    }
-    return _by_chunk(corpora.sides[0].chunks, floors.withColumns(nothing))

@@ -5,19 +5,21 @@ shuffled to its partners.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, BinaryType, DoubleType, IntegerType, LongType
+from pyspark.sql.types import BinaryType, DataType, DoubleType, IntegerType, LongType, StructType
 
 from textsim import frames
 from textsim.join import schedule
-from textsim.pipeline.join_tasks import JoinTasks, rank_lists
+from textsim.pipeline.earlier import Earlier
+from textsim.pipeline.join_tasks import JoinTasks, rank_stored
 from textsim.pipeline.stash import ONE_TASK_A_FILE, Kept, Stash, Step
 from textsim.pipeline.vectors import Corpora
-from textsim.settings import Settings
 
 LABEL = "Joining"
 # Found neighbours are merged into their blocks once they are this many times the output.
@@ -27,6 +29,7 @@ _BLOCK = frames.schema_of(
     block=IntegerType(), **dict.fromkeys(("ids", "counts", "floors", "best"), BinaryType())
 )
 _FOUND = frames.schema_of(block=IntegerType(), best=BinaryType(), entries=LongType())
+_LISTS = frames.schema_of(chunk=LongType(), lists=BinaryType())
 
 
 def _meeting_rows(blocks: Kept, meetings: Sequence[schedule.Meeting]) -> DataFrame:
@@ -49,16 +52,11 @@ def _by_block(rows: DataFrame, blocks: int) -> DataFrame:
     return rows.repartitionById(blocks, F.col("block")) if blocks > 1 else rows.coalesce(1)
 
 
-def ranked_pairs(lists: DataFrame | frames.Mapped, settings: Settings) -> frames.Mapped:
-    """The rows of `pairs/`, from each document's list."""
-    kind, task = lists.schema["floor_id"].dataType, partial(rank_lists, settings)
-    score = {settings.score_column: DoubleType()}
-    schema = frames.schema_of(
-        id_a=lists.schema["id"].dataType, id_b=kind, **score, rank=IntegerType()
-    )
-    if isinstance(lists, frames.Mapped):
-        return lists.then(task, schema)
-    return frames.Mapped(lists, task, schema)
+def _looked_up(table: Mapping[int, object], kind: str) -> Column:
+    """Each row's entry, by its chunk."""
+    return F.from_json(F.lit(json.dumps(table)), f"map<string,{kind}>")[
+        F.col("chunk").cast("string")
+    ]
 
 
 class Join:
@@ -107,18 +105,28 @@ class Join:
         self._done += self._work_of(meetings) / max(self.work, 1)
         return Step(name, LABEL, start, min(self._done, 1.0))
 
-    def _build(self, earlier: Callable[[], DataFrame] | None) -> DataFrame:
-        block_of = F.from_json(F.lit(json.dumps(self._block_of)), "map<string,int>")
-        parts = []
-        for side in self._corpora.sides:
-            chunks = self._corpora.chunks(side.side)
-            if earlier and not side.side:
-                chunks = chunks.join(earlier(), "chunk", "left")
-            chunks = chunks.withColumn("block", block_of[F.col("chunk").cast("string")])
+    def _routed(self, lists: DataFrame) -> DataFrame:
+        """An earlier run's lists, to each block that has some of their documents."""
+        blocks: dict[int, set[int]] = defaultdict(set)
+        are_only_bounds = self._corpora.settings.needs_frequencies
+        for chunk, sources in self._corpora.sides[0].sources(fresh=are_only_bounds).items():
+            for source in sources:
+                blocks[source].add(self._block_of[chunk])
+        routes = _looked_up({chunk: sorted(found) for chunk, found in blocks.items()}, "array<int>")
+        return lists.select("lists", F.explode(routes).alias("block"))
+
+    def _build(self, earlier: Earlier | None) -> DataFrame:
+        parts = [
             # The two sides' ids may differ in type, so they get a column each.
-            parts.append(chunks.withColumnRenamed("ids", f"ids_{side.side}"))
+            self._corpora.chunks(side.side)
+            .withColumn("block", _looked_up(self._block_of, "int"))
+            .withColumnRenamed("ids", f"ids_{side.side}")
+            for side in self._corpora.sides
+        ]
+        parts += [self._routed(earlier.lists)] if earlier else []
+        tasks = replace(self._tasks, recall=earlier.recall if earlier else None)
         rows = _by_block(frames.union_of(parts), self.block_count)
-        return frames.map_batches(rows, self._tasks.build, _BLOCK)
+        return frames.map_batches(rows, tasks.build, _BLOCK)
 
     def _meet(self, blocks: Kept, meetings: Sequence[schedule.Meeting]) -> DataFrame:
         rows = _meeting_rows(blocks, meetings)
@@ -128,8 +136,8 @@ class Join:
         rows = frames.union_of([blocks.frame, *(part.frame for part in found)])
         return frames.map_batches(_by_block(rows, self.block_count), self._tasks.settle, _BLOCK)
 
-    def neighbours(self, earlier: Callable[[], DataFrame] | None = None) -> frames.Mapped:
-        """Top k: a row for each document. `earlier` gives chunks what an earlier run knows."""
+    def _meet_all(self, earlier: Earlier | None) -> DataFrame:
+        """Top k: each block's row and found rows, in a partition."""
         stash, sides = self._stash, self._corpora.sides
         blocks = stash.keep(self._step("blocks", self._alone), partial(self._build, earlier))
         most_found = _FOUND_PER_KEPT * self._k * sum(side.total("documents") for side in sides)
@@ -147,21 +155,37 @@ class Join:
                 stash.keep(step, meet, {"entries": F.sum("entries")}, reading=ONE_TASK_A_FILE)
             )
         receivers = blocks.frame.where(F.col("block") < len(self._receivers)).drop("counts")
-        schema = frames.schema_of(
-            id=sides[0].id_type,
-            neighbours=ArrayType(sides[-1].id_type),
-            scores=ArrayType(DoubleType()),
-            floor=DoubleType(),
-            floor_id=sides[-1].id_type,
-        )
         rows = frames.union_of([receivers, *(part.frame for part in found)])
-        return frames.Mapped(_by_block(rows, len(self._receivers)), self._tasks.finish, schema)
+        return _by_block(rows, len(self._receivers))
+
+    def _pair_schema(self, **more: DataType) -> StructType:
+        sides, score = self._corpora.sides, {self._corpora.settings.score_column: DoubleType()}
+        return frames.schema_of(id_a=sides[0].id_type, id_b=sides[-1].id_type, **score, **more)
+
+    def ranked_pairs(self) -> frames.Mapped:
+        """Top k: the rows of `pairs/`."""
+        schema = self._pair_schema(rank=IntegerType())
+        return frames.Mapped(self._meet_all(None), self._tasks.finish_pairs, schema)
+
+    def lists_and_pairs(self, earlier: Earlier | None) -> tuple[Kept, Kept]:
+        """Top k: `neighbours/` and `pairs/`."""
+        stash, rows = self._stash, self._meet_all(earlier)
+        finish = partial(frames.map_batches, rows, self._tasks.finish_lists, _LISTS)
+        lists = stash.keep(Step("neighbours", "Writing pairs", 0, 0.5), finish)
+        task, schema = (
+            partial(rank_stored, self._corpora.settings),
+            self._pair_schema(rank=IntegerType()),
+        )
+        pairs = stash.keep(
+            Step("pairs", "Writing pairs", 0.5),
+            lambda: frames.Mapped(lists.frame, task, schema),
+            reading=ONE_TASK_A_FILE,
+        )
+        return lists, pairs
 
     def pairs(self) -> list[Kept]:
         """No top k: each round's pairs, which are final as they are."""
-        sides = self._corpora.sides
-        score = {self._corpora.settings.score_column: DoubleType()}
-        schema = frames.schema_of(id_a=sides[0].id_type, id_b=sides[-1].id_type, **score)
+        schema = self._pair_schema()
         blocks = self._stash.keep(self._step("blocks", []), partial(self._build, None))
 
         def meet(meetings: Sequence[schedule.Meeting]) -> frames.Mapped:

@@ -1,11 +1,13 @@
 """What the join's tasks do with their rows.
 
-A *block row* has `block` (its number), `ids`, `counts`, and for top k also `floors` and `best`.
+A *block row* has `block` (its number), `ids` (with its chunks' numbers and sizes), `counts`, and
+for top k also `floors` and `best`.
 A *found row* has only `block` and `best`: more neighbours for that block's documents.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,9 @@ from textsim.frames import Batches
 from textsim.join.blocks import Block, passing_pairs, top_neighbours
 from textsim.join.chunks import counts_in, rows_of
 from textsim.join.neighbours import Floors, Neighbours, merge_neighbours
+from textsim.join.rankings import Rankings
 from textsim.join.weights import Weighting
+from textsim.pipeline.earlier import Recall
 from textsim.settings import Settings
 from textsim.text.counts import TermCounts, concatenate_counts
 
@@ -47,18 +51,25 @@ def _block_state(best: Neighbours, floors: Floors, k: int) -> dict[str, Any]:
     return {"best": [best.pack()], "floors": [best.raise_floors(floors, k).pack()]}
 
 
-def rank_lists(settings: Settings, batches: Batches) -> Iterator[dict[str, Any]]:
-    """A row for each of a document's first k neighbours."""
-    for batch in batches:
-        lengths = to_numpy(pc.list_value_length(batch["scores"]))
-        kept = np.minimum(lengths, min(settings.top_k or 0, int(lengths.max(initial=0))))
-        entries = spans_of(offsets_of(lengths)[:-1], kept)
+def _ranked(lists: Rankings, settings: Settings) -> Iterator[dict[str, Any]]:
+    """A row for each of a document's first k neighbours, in order of id."""
+    k = min(settings.top_k or 0, int(lists.lengths.max(initial=0)))
+    order, step = to_numpy(pc.sort_indices(lists.ids)), max(_NEIGHBOURS_PER_BATCH // max(k, 1), 1)
+    for start in range(0, len(order), step):
+        part = lists.take(order[start : start + step], k)
+        lengths = part.lengths
         yield {
-            "id_a": batch["id"].take(to_arrow(np.repeat(np.arange(len(batch)), kept))),
-            "id_b": batch["neighbours"].flatten().take(to_arrow(entries)),
-            settings.score_column: np.abs(to_numpy(batch["scores"].flatten())[entries]),
-            "rank": to_arrow(spans_of(np.ones(len(batch), np.int64), kept)),
+            "id_a": part.ids.take(to_arrow(np.repeat(np.arange(len(lengths)), lengths))),
+            "id_b": part.best.ids,
+            settings.score_column: np.abs(part.best.scores),
+            "rank": to_arrow(spans_of(np.ones(len(lengths), np.int64), lengths)),
         }
+
+
+def rank_stored(settings: Settings, batches: Batches) -> Iterator[dict[str, Any]]:
+    """The rows of `pairs/`, from those of one block in `neighbours/`."""
+    if parts := [Rankings.unpack(row["lists"].as_buffer()) for row in rows_of(batches)]:
+        yield from _ranked(Rankings.concatenate(parts), settings)
 
 
 @dataclass(frozen=True)
@@ -67,43 +78,33 @@ class JoinTasks:
     k: int
     is_mutual: bool
     fresh_blocks: frozenset[int]  # The others bring their neighbours from an earlier run.
-
-    def _earlier(
-        self, rows: list[dict[str, Any]], documents: int
-    ) -> tuple[Neighbours | None, Floors]:
-        """What chunks know from an earlier run: `earlier` has an entry for each document."""
-        least_score = self.weighting.settings.least_score
-        if not any(row["earlier"].is_valid for row in rows if "earlier" in row):
-            return None, Floors.at(least_score, documents)
-        known = pa.concat_arrays([row["earlier"].values for row in rows])
-        scores = known.field("scores")
-        best = Neighbours(
-            offsets_of(to_numpy(pc.list_value_length(scores).fill_null(0))),
-            to_numpy(scores.flatten()),
-            known.field("neighbours").flatten(),
-        )
-        floor_scores = np.maximum(
-            to_numpy(known.field("floor").fill_null(least_score)), least_score
-        )
-        return best, Floors(floor_scores, known.field("floor_id"))
+    recall: Recall | None = None
 
     def build(self, batches: Batches) -> Iterator[dict[str, Any]]:
-        """A block from its chunks. For top k it also meets itself, which gives it floors."""
-        if not (rows := list(rows_of(batches))):
+        """A block from its chunks, and from any rows of an earlier run's `lists`.
+
+        For top k it also meets itself, which gives it floors.
+        """
+        received = list(rows_of(batches))
+        if not (rows := [row for row in received if row["counts"].is_valid]):
             return
         number = rows[0]["block"].as_py()
         id_column = "ids_0" if rows[0]["ids_0"].is_valid else "ids_1"
         ids = pa.concat_arrays([row[id_column].values for row in rows])
+        chunks = np.array([(row["chunk"].as_py(), len(row[id_column])) for row in rows])
         counts = concatenate_counts([counts_in(row) for row in rows])
         state: dict[str, Any] = {}
         if self.k:
-            best, floors = self._earlier(rows, len(ids))
+            best, floors = None, Floors.at(self.weighting.settings.least_score, len(ids))
+            lists = [row["lists"].as_buffer() for row in received if not row["counts"].is_valid]
+            if self.recall and lists:
+                best, floors = self.recall.start_of(ids, lists)
             if self.is_mutual and number in self.fresh_blocks:
                 (best,) = top_neighbours([Block(ids, counts, floors)], self.weighting, self.k)
             state = _block_state(best, floors, self.k) if best else {"floors": [floors.pack()]}
         yield {
             "block": [number],
-            "ids": [pack({"ids": ids})],
+            "ids": [pack({"ids": ids, "chunks": chunks[:, 0], "sizes": chunks[:, 1]})],
             "counts": [pack(counts.columns(), compress=True)],
             **state,
         }
@@ -143,23 +144,20 @@ class JoinTasks:
             }
             yield same | (_block_state(best, floors, self.k) if best else {})
 
-    def finish(self, batches: Batches) -> Iterator[dict[str, Any]]:
-        """A row for each document, in order of id, with its neighbours and its floor."""
-        if not (rows := list(rows_of(batches))):
-            return
-        block_row, best, floors = self._merged(rows)
-        assert best is not None
-        ids, floors = _ids_in(block_row["ids"]), best.raise_floors(floors, self.k)
-        order, step = to_numpy(pc.sort_indices(ids)), max(_NEIGHBOURS_PER_BATCH // self.k, 1)
-        for start in range(0, len(order), step):
-            documents = order[start : start + step]
-            lengths = np.diff(best.starts)[documents]
-            entries = spans_of(best.starts[documents], lengths)
-            offsets = to_arrow(offsets_of(lengths).astype(np.int32))
-            yield {
-                "id": ids.take(to_arrow(documents)),
-                "neighbours": pa.ListArray.from_arrays(offsets, best.ids.take(to_arrow(entries))),
-                "scores": pa.ListArray.from_arrays(offsets, to_arrow(best.scores[entries])),
-                "floor": floors.scores[documents],
-                "floor_id": floors.ids.take(to_arrow(documents)),
-            }
+    def _finished(self, batches: Batches) -> Iterator[tuple[Rankings, dict[str, pa.Array]]]:
+        if rows := list(rows_of(batches)):
+            block_row, best, floors = self._merged(rows)
+            assert best is not None
+            members = unpack(block_row["ids"].as_buffer())
+            yield Rankings(members["ids"], best, best.raise_floors(floors, self.k)), members
+
+    def finish_pairs(self, batches: Batches) -> Iterator[dict[str, Any]]:
+        for lists, _ in self._finished(batches):
+            yield from _ranked(lists, self.weighting.settings)
+
+    def finish_lists(self, batches: Batches) -> Iterator[dict[str, Any]]:
+        """A row for each chunk."""
+        for lists, members in self._finished(batches):
+            ends = pairwise(offsets_of(to_numpy(members["sizes"])))
+            packed = [lists.take(np.arange(first, end)).pack() for first, end in ends]
+            yield {"chunk": members["chunks"], "lists": packed}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from textsim.pipeline.job import Context, Job
-from textsim.pipeline.join import Join, ranked_pairs
+from textsim.pipeline.join import Join
 from textsim.pipeline.run import Run, well_sized
 from textsim.pipeline.size_guard import check_size
 from textsim.pipeline.stash import Kept, Stash, Step
@@ -18,7 +18,7 @@ from textsim.storage.lease import Lease
 def keep_pairs(stash: Stash, join: Join, settings: Settings) -> Sequence[Kept]:
     if not settings.top_k:
         return well_sized(stash, join.pairs())
-    pairs = ranked_pairs(join.neighbours(), settings)
+    pairs = join.ranked_pairs()
     return [stash.keep(Step("pairs", "Writing pairs"), lambda: pairs)]
 
 

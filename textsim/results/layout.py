@@ -7,7 +7,7 @@ from typing import Any
 from textsim.errors import InputError
 from textsim.storage import Location
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUN_FILE = "run.json"
 RULES_FILE = "text_rules.json"
 

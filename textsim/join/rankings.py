@@ -1,0 +1,70 @@
+"""Documents with their finished lists of neighbours: what a store keeps from night to night."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from textsim.arrays import Array, offsets_of, pack, spans_of, to_arrow, to_numpy, unpack
+from textsim.join.neighbours import Floors, Neighbours
+
+
+@dataclass(frozen=True)
+class Rankings:
+    """A document's list holds every other document that ranks above its floor."""
+
+    ids: pa.Array
+    best: Neighbours
+    floors: Floors
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.best.starts)
+
+    def take(self, rows: Array, most: int | None = None) -> "Rankings":
+        """With `most`, each list is cut to that length, and no longer reaches its floor."""
+        lengths = self.lengths[rows] if most is None else np.minimum(self.lengths[rows], most)
+        entries = spans_of(self.best.starts[rows], lengths)
+        neighbours = self.best.ids.take(to_arrow(entries))
+        return Rankings(
+            self.ids.take(to_arrow(rows)),
+            Neighbours(offsets_of(lengths), self.best.scores[entries], neighbours),
+            Floors(self.floors.scores[rows], self.floors.ids.take(to_arrow(rows))),
+        )
+
+    def without_neighbours(self, ids: pa.Array) -> "Rankings":
+        is_kept = pc.invert(pc.is_in(self.best.ids, ids.cast(self.best.ids.type)))
+        starts = offsets_of(to_numpy(is_kept))[self.best.starts]
+        scores = self.best.scores[to_numpy(is_kept)]
+        return replace(self, best=Neighbours(starts, scores, self.best.ids.filter(is_kept)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Rankings"]) -> "Rankings":
+        return cls(
+            pa.concat_arrays([part.ids for part in parts]),
+            Neighbours(
+                offsets_of(np.concatenate([part.lengths for part in parts])),
+                np.concatenate([part.best.scores for part in parts]),
+                pa.concat_arrays([part.best.ids for part in parts]),
+            ),
+            Floors(
+                np.concatenate([part.floors.scores for part in parts]),
+                pa.concat_arrays([part.floors.ids for part in parts]),
+            ),
+        )
+
+    def pack(self) -> bytes:
+        best = {"starts": self.best.starts, "scores": self.best.scores, "neighbours": self.best.ids}
+        floors = {"floors": self.floors.scores, "floor_ids": self.floors.ids}
+        return pack({"ids": self.ids, **best, **floors}, compress=True)
+
+    @classmethod
+    def unpack(cls, packed: pa.Buffer) -> "Rankings":
+        found = unpack(packed)
+        return cls(
+            found["ids"],
+            Neighbours(to_numpy(found["starts"]), to_numpy(found["scores"]), found["neighbours"]),
+            Floors(to_numpy(found["floors"]), found["floor_ids"]),
+        )
