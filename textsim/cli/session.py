@@ -46,7 +46,7 @@ _JOB_DEFAULTS = {
 # would take more of the cores than they give back, and copying those values as they age is waste.
 _LOCAL_JAVA_OPTIONS = (
     "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m -XX:+UseSerialGC -Xmn96m "
-    "-XX:PretenureSizeThreshold=4m -XX:MinHeapFreeRatio=20"
+    "-XX:PretenureSizeThreshold=4m -XX:MinHeapFreeRatio=20 -XX:MetaspaceSize=256m"
 )
 
 
@@ -121,8 +121,7 @@ def _launch(settings: dict[str, str]) -> Any:
 
 def _warm_up_workers(context: Any) -> None:
     with suppress(Exception):  # The job's own tasks will report whatever is wrong.
-        tasks = context.defaultParallelism
-        context.parallelize([], tasks).foreachPartition(workers.warm_up)
+        context.parallelize([], 1).foreachPartition(workers.start)
 
 
 class Session:

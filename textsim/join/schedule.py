@@ -19,6 +19,7 @@ DOCUMENT_COST = 20
 LEAST_BLOCK_COST = 2_000_000
 LEAST_UNCUT_DOCUMENTS = 2_500  # Without a cut, the time goes into writing pairs.
 MOST_TASKS_PER_CORE = 48
+QUICK_WORK = 10**13  # A product of costs that takes about a second, and is not worth resuming.
 
 Meeting: TypeAlias = tuple[int, int]
 

@@ -152,7 +152,7 @@ def count_records(records: DataFrame, task: CountTask) -> DataFrame:
 
 
 def keep_chunks(
-    stash: Stash, chunks: Callable[[], DataFrame], side: int, max_bad_records: int
+    stash: Stash, chunks: Callable[[], DataFrame], side: int, max_bad_records: int, is_uneven: bool = True
 ) -> Counted:
     number = (F.monotonically_increasing_id() * 2 + side).alias("chunk")
     facts = {
@@ -163,9 +163,8 @@ def keep_chunks(
         "fault": F.min(F.try_element_at("malformed", F.lit(1))),
     }
     step = Step(f"vectors{suffix(side)}", "Counting terms" + " (against)" * side)
-    kept = stash.keep(
-        step, lambda: chunks().select(number, "*"), facts, reading=stash.in_small_tasks
-    )
+    reading = stash.in_small_tasks if is_uneven else {}
+    kept = stash.keep(step, lambda: chunks().select(number, "*"), facts, reading=reading)
     counted = Counted(kept, side)
     if counted.skipped.get(MALFORMED, 0) > max_bad_records:
         raise too_many_malformed(counted.kept.facts["fault"], max_bad_records)

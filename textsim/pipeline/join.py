@@ -86,9 +86,10 @@ class Join:
             meetings = schedule.meetings_within(fresh) + schedule.meetings_between(fresh, settled)
         self.work = self._work_of(self._alone + meetings)
         self.block_count = len(self._costs)
-        self._rounds = list(
-            schedule.rounds_of(meetings if k else self._alone + meetings, cores, len(fresh))
-        )
+        held = meetings if k else self._alone + meetings
+        self._rounds = list(schedule.rounds_of(held, cores, len(fresh)))
+        if len(self._rounds) > 1 and settled and self.work < schedule.QUICK_WORK:
+            self._rounds = [held]
         self._tasks = JoinTasks(corpora.weighting, self._k, corpora.is_mutual, frozenset(fresh))
         self._done = 0.0
 

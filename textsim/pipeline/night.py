@@ -108,7 +108,7 @@ class Night:
             )
 
     def _read(self, side: int) -> DataFrame:
-        """Tonight's records, read in one pass, with the text only of those that differ."""
+        """Tonight's records, read in one pass, with the title and text only of those that differ."""
 
         def build() -> DataFrame:
             old = changes.listed_documents(self._old("vectors", side)).select(
@@ -118,8 +118,7 @@ class Night:
             is_same = F.col("skipped").isNull() & F.col("digest").eqNullSafe(F.col("old"))
             return records.join(old, "id", "left").select(
                 "id",
-                "title",
-                F.when(~is_same, F.col("text")).alias("text"),
+                *(F.when(~is_same, F.col(name)).alias(name) for name in ("title", "text")),
                 "skipped",
                 "digest",
                 is_same.alias("is_same"),

@@ -47,24 +47,27 @@ class Run:
         self.stash.seconds["Starting"] = time.monotonic() - context.started
         self.cores = workspace.begin([job.identity(), identity], self.stash.cores)
         self.folders: dict[str, Sequence[Kept]] = {}
+        self._records: dict[int, DataFrame] = {}
 
     def input_name(self, side: int) -> str:
         return ", ".join(self.job.inputs[side].paths)
 
     def records(self, side: int) -> DataFrame:
-        return self.job.inputs[side].records(self.spark)
+        if side not in self._records:  # Planning may cost a job of its own.
+            self._records[side] = self.job.inputs[side].records(self.spark)
+        return self._records[side]
 
-    def keep_chunks(self, side: int, chunks: Callable[[], DataFrame]) -> Counted:
+    def keep_chunks(self, side: int, chunks: Callable[[], DataFrame], is_uneven: bool = False) -> Counted:
         """Also lists the malformed records."""
-        counted = counting.keep_chunks(self.stash, chunks, side, self.job.settings.max_bad_records)
+        counted = counting.keep_chunks(self.stash, chunks, side, self.job.settings.max_bad_records, is_uneven)
         if MALFORMED in counted.skipped:
             faults = counted.kept.frame.select(F.explode("malformed").alias("record")).coalesce(1)
             step = Step(f"bad_records{counting.suffix(side)}", "Listing bad records")
             self.folders[step.name] = [self.stash.keep(step, lambda: faults, layout=PLAIN_ROWS)]
         return counted
 
-    def keep_corpus(self, side: int, chunks: Callable[[], DataFrame]) -> Counted:
-        counted, ending = self.keep_chunks(side, chunks), counting.suffix(side)
+    def keep_corpus(self, side: int, chunks: Callable[[], DataFrame], is_uneven: bool = False) -> Counted:
+        counted, ending = self.keep_chunks(side, chunks, is_uneven), counting.suffix(side)
         documents = counting.keep_documents(self.stash, counted, self.input_name(side))
         self.folders |= {f"vectors{ending}": [counted.kept], f"documents{ending}": [documents]}
         return counted
@@ -77,7 +80,7 @@ class Run:
         )
 
     def count(self, side: int, k: int) -> Counted:
-        return self.keep_corpus(side, lambda: self.counted(self.records(side), k))
+        return self.keep_corpus(side, lambda: self.counted(self.records(side), k), is_uneven=True)
 
     def accounts(self, side: int, kept: int, skipped: dict[str, int]) -> dict[str, Any]:
         corpus = self.job.inputs[side]
