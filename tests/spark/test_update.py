@@ -1,7 +1,10 @@
 import json
 import tempfile
+from datetime import date
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -77,6 +80,39 @@ def test_three_nights(run_job, ask, tmp_path):
         == "changed since the last run: --top-k, stop words"
     )
     assert (tmp_path / "store" / "LATEST").read_text() == "n4\n"
+
+
+@pytest.mark.parametrize("scoring", [{}, {"measure": "euclidean", "weighting": "bm25"}], ids=str)
+def test_last_nights_bounds_lose_no_neighbour(run_job, tmp_path, scoring):
+    """A small change, so that most documents keep their weights nearly as they were."""
+    documents, options = (
+        zipf_texts(600, vocabulary=400),
+        {"top_k": 3, "weighting": "tfidf"} | scoring,
+    )
+    for tonight in documents, documents | zipf_texts(4, seed=9) | {-1: max(documents.values())}:
+        corpus = write_parquet(tmp_path / "corpus.parquet", tonight)
+        run = run_job("update", corpus, tmp_path / "store", block_size=350, **options)
+    assert_same_pairs(rows_in(run / "pairs"), expected_pairs(tonight, **options))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("as_id", [str, lambda n: bytes([255, n]), lambda n: date(2020, 1, n + 1)])
+@pytest.mark.parametrize("most_ids", [1, 100])
+def test_any_type_of_id_and_any_amount_of_change(run_job, tmp_path, monkeypatch, as_id, most_ids):
+    monkeypatch.setattr("textsim.pipeline.night.MOST_LISTED_IDS", most_ids)
+    first = {as_id(n): text for n, text in enumerate(TEXTS[:30])}
+    second = dict(list(first.items())[5:]) | {as_id(7): TEXTS[40]}
+    runs = []
+    for documents in first, second:
+        pq.write_table(
+            pa.table({"id": list(documents), "text": list(documents.values())}),
+            tmp_path / "corpus.parquet",
+        )
+        runs.append(run_job("update", tmp_path / "corpus.parquet", tmp_path / "store", top_k=2))
+    old, new = (rows_in(run / "pairs") for run in runs)
+    assert_same_pairs(new, expected_pairs(second, top_k=2))
+    assert rows_in(runs[1] / "changes/pairs") == expected_changes(old, new)
+    assert (facts_of(runs[1])["update"]["full_run_reason"] is None) == (most_ids == 100)
 
 
 TEXTS = list(zipf_texts(200, seed=5, vocabulary=30, longest=8).values())

@@ -152,7 +152,11 @@ def count_records(records: DataFrame, task: CountTask) -> DataFrame:
 
 
 def keep_chunks(
-    stash: Stash, chunks: Callable[[], DataFrame], side: int, max_bad_records: int, is_uneven: bool = True
+    stash: Stash,
+    chunks: Callable[[], DataFrame],
+    side: int,
+    max_bad_records: int,
+    is_uneven: bool = True,
 ) -> Counted:
     number = (F.monotonically_increasing_id() * 2 + side).alias("chunk")
     facts = {
@@ -193,14 +197,18 @@ def _in_order_of_id(name: str, batches: frames.Batches) -> Iterator[dict[str, An
         yield dict(zip(documents.schema.names, documents.columns, strict=True))
 
 
-def keep_documents(stash: Stash, counted: Counted, name: str) -> Kept:
-    """Refuses a repeated id, and a corpus with none. `name` says what was read."""
+def refuse_empty(counted: Counted, name: str) -> None:
     if not counted.total("documents"):
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in counted.skipped.items())
         raise InputError(
             f"There are no documents in {name}"
             + (f": all its records were skipped ({reasons})." if reasons else ".")
         )
+
+
+def keep_documents(stash: Stash, counted: Counted, name: str) -> Kept:
+    """Refuses a repeated id, and a corpus with none. `name` says what was read."""
+    refuse_empty(counted, name)
 
     def build() -> frames.Mapped:
         fields = F.inline(F.arrays_zip("ids", "titles", "words")).alias("id", "title", "words")

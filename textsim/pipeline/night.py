@@ -1,6 +1,7 @@
 """One night of `update`: a whole result, from last night's and what has changed."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -108,7 +109,7 @@ class Night:
             )
 
     def _read(self, side: int) -> DataFrame:
-        """Tonight's records, read in one pass, with the title and text only of those that differ."""
+        """Tonight's records, read in one pass, with the content only of those that differ."""
 
         def build() -> DataFrame:
             old = changes.listed_documents(self._old("vectors", side)).select(
@@ -153,7 +154,7 @@ class Night:
             stale = [pa.concat_arrays([stale[s], _ids_in(moved[s])]) for s in self.sides]
         return Earlier(self._old("neighbours"), Recall(self.settings, stale))
 
-    def _join(self, sides: Sequence[Counted], stale: Sequence[pa.Array]) -> Draft:
+    def _join(self, sides: Sequence[Counted], stale: Sequence[pa.Array]) -> tuple[Corpora, Join]:
         """`stale` is empty in a full run."""
         corpora, folders = weigh_corpora(self.stash, sides, self.settings), self.run.folders
         check_size(corpora)
@@ -167,8 +168,12 @@ class Night:
                 step = Step("carried_pairs", "Writing pairs")
                 parts.append(self.stash.keep(step, self._unchanged_pairs, layout=PLAIN_ROWS))
             folders["pairs"] = well_sized(self.stash, parts)
-        files = [file for part in folders["pairs"] for file in part.files]
-        update = self._compare(StoredPairs(files, sum(p.facts["rows"] for p in folders["pairs"])))
+        return corpora, join
+
+    def _draft(self, corpora: Corpora, join: Join) -> Draft:
+        parts = self.run.folders["pairs"]
+        files = [file for part in parts for file in part.files]
+        update = self._compare(StoredPairs(files, sum(part.facts["rows"] for part in parts)))
         draft = self.run.draft(corpora, join.facts)
         draft.facts["update"] = update
         return draft
@@ -186,7 +191,7 @@ class Night:
         for counted in sides[len(self.document_changes) :]:
             documents = changes.listed_documents(counted.chunks)
             self._find_changes(counted.side, documents, counted.total("documents"))
-        return self._join(sides, [])
+        return self._draft(*self._join(sides, []))
 
     def _repeat(self, records: Sequence[DataFrame]) -> Draft:
         """Nothing changed, so last night's files are copied, and only the accounts are new."""
@@ -244,7 +249,14 @@ class Night:
                 return self._start_over(f"over {MOST_LISTED_IDS:,} documents lost their neighbours")
             searched[0] = _ids_in(exhausted)
         sides = [
-            self.run.keep_corpus(s, partial(self._carry, s, records[s], stale[s], searched[s]))
+            self.run.keep_chunks(s, partial(self._carry, s, records[s], stale[s], searched[s]))
             for s in self.sides
         ]
-        return self._join(sides, stale)
+        for counted in sides:
+            counting.refuse_empty(counted, self.run.input_name(counted.side))
+        # The ids are checked already, so their listing can fill the gaps in the join's work.
+        with ThreadPoolExecutor(1) as background:
+            listed = background.map(self.run.add_corpus, sides)
+            corpora, join = self._join(sides, stale)
+            list(listed)
+        return self._draft(corpora, join)

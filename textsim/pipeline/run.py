@@ -57,20 +57,23 @@ class Run:
             self._records[side] = self.job.inputs[side].records(self.spark)
         return self._records[side]
 
-    def keep_chunks(self, side: int, chunks: Callable[[], DataFrame], is_uneven: bool = False) -> Counted:
+    def keep_chunks(
+        self, side: int, chunks: Callable[[], DataFrame], is_uneven: bool = False
+    ) -> Counted:
         """Also lists the malformed records."""
-        counted = counting.keep_chunks(self.stash, chunks, side, self.job.settings.max_bad_records, is_uneven)
+        most_bad, ending = self.job.settings.max_bad_records, counting.suffix(side)
+        counted = counting.keep_chunks(self.stash, chunks, side, most_bad, is_uneven)
         if MALFORMED in counted.skipped:
             faults = counted.kept.frame.select(F.explode("malformed").alias("record")).coalesce(1)
-            step = Step(f"bad_records{counting.suffix(side)}", "Listing bad records")
+            step = Step(f"bad_records{ending}", "Listing bad records")
             self.folders[step.name] = [self.stash.keep(step, lambda: faults, layout=PLAIN_ROWS)]
         return counted
 
-    def keep_corpus(self, side: int, chunks: Callable[[], DataFrame], is_uneven: bool = False) -> Counted:
-        counted, ending = self.keep_chunks(side, chunks, is_uneven), counting.suffix(side)
-        documents = counting.keep_documents(self.stash, counted, self.input_name(side))
-        self.folders |= {f"vectors{ending}": [counted.kept], f"documents{ending}": [documents]}
-        return counted
+    def add_corpus(self, counted: Counted) -> None:
+        documents = counting.keep_documents(self.stash, counted, self.input_name(counted.side))
+        ending = counting.suffix(counted.side)
+        self.folders[f"vectors{ending}"] = [counted.kept]
+        self.folders[f"documents{ending}"] = [documents]
 
     def counted(self, records: DataFrame, k: int) -> DataFrame:
         settings = self.job.settings
@@ -80,7 +83,11 @@ class Run:
         )
 
     def count(self, side: int, k: int) -> Counted:
-        return self.keep_corpus(side, lambda: self.counted(self.records(side), k), is_uneven=True)
+        counted = self.keep_chunks(
+            side, lambda: self.counted(self.records(side), k), is_uneven=True
+        )
+        self.add_corpus(counted)
+        return counted
 
     def accounts(self, side: int, kept: int, skipped: dict[str, int]) -> dict[str, Any]:
         corpus = self.job.inputs[side]

@@ -148,21 +148,25 @@ def _write(
     folder: Location,
     facts: Mapping[str, Column],
     layout: Mapping[str, str],
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], list[Entry]]:
+    """The step's facts and files."""
     observation = Observation()
     if not isinstance(rows, frames.Mapped):
         rows.observe(observation, _summary(facts)).write.options(**layout).parquet(folder.uri)
-        return dict(json.loads(observation.get["facts"]))
+        return json.loads(observation.get["facts"]), _parts_in(folder)
     totals = _summary({name: F.coalesce(F.sum(name), F.lit(0)) for name in ("rows", "size")})
     arrow_parquet.deliver(
         arrow_parquet.encoded_files(rows).observe(observation, totals), folder.uri
     )
     found = dict(json.loads(observation.get["facts"]))
-    if sum(part.size for part in _parts_in(folder)) != found["size"]:
-        raise RuntimeError(f"Spark did not write the files in {folder} byte for byte.")
+    size = found["size"]
     if not found["rows"]:
-        (folder / "part-empty").write(arrow_parquet.empty_file(rows))
-    return found
+        (folder / "part-empty").write(empty := arrow_parquet.empty_file(rows))
+        size += len(empty)
+    parts = _parts_in(folder)
+    if sum(part.size for part in parts) != size:
+        raise RuntimeError(f"Spark did not write the files in {folder} byte for byte.")
+    return found, parts
 
 
 class FolderStash(Stash):
@@ -189,8 +193,7 @@ class FolderStash(Stash):
             (self._folder / name).delete()
             # A killed run's tasks may linger for a moment, so no folder is written twice.
             attempt, rows = f"{name}/{uuid.uuid4().hex[:8]}", build()
-            found = _write(rows, self._folder / attempt, facts, layout)
-            files = _parts_in(self._folder / attempt)
+            found, files = _write(rows, self._folder / attempt, facts, layout)
             self._check_lease()
             marker.write_json(
                 {
