@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 from pyspark.sql.types import DataType, LongType, StringType, StructField, StructType
 
+from textsim import references
 from textsim.errors import InputError
 from textsim.results import reading
 from textsim.storage import Location
@@ -148,8 +149,17 @@ def stored_schema(files: Sequence[Location]) -> StructType:
     return from_arrow_schema(reading.schema_of(files))
 
 
-def read_stored(spark: SparkSession, files: Sequence[Location]) -> DataFrame:
-    return file_reader(spark).schema(stored_schema(files)).parquet(*(file.uri for file in files))
+def read_stored(
+    spark: SparkSession, files: Sequence[Location], schema: StructType | None = None
+) -> DataFrame:
+    """Parquet files that textsim wrote. Only `rows_of` can make sense of their packed values."""
+    schema, uris = schema or stored_schema(files), [file.uri for file in files]
+    rows = file_reader(spark).schema(schema).parquet(*uris)
+    packed = [name for name in schema.names if name in references.COLUMNS]
+    if not packed or not all(uri.startswith(references.SCHEME) for uri in uris):
+        return rows
+    place = F.expr("binary(_metadata.file_path || '#' || _metadata.row_index)")
+    return rows.withColumns(dict.fromkeys(packed, place))
 
 
 @contextmanager

@@ -32,14 +32,18 @@ def sorted_pairs(folder):
 
 
 def bench_update():
-    """a night with 1% of the articles changed, and one with none, beside a full run"""
+    """nights with 1% of the articles changed and with none, beside a full run: medians of 3"""
     warm_up(inputs.first_articles(100))
     for options in (), ("--weighting", "tfidf"):
-        shutil.rmtree(STORE, ignore_errors=True)
-        nights = real_data("articles"), inputs.changed_articles(), inputs.changed_articles()
-        first, changed, same = (measure(*update_command(corpus, *options)) for corpus in nights)
-        fresh = pairs(inputs.changed_articles(), "--top-k", 10, *options)
-        assert sorted_pairs(changed.facts["result"]) == sorted_pairs(SCRATCH / "out")
+        nights, trials = (real_data("articles"), *[inputs.changed_articles()] * 2), []
+        for _ in range(3):
+            shutil.rmtree(STORE, ignore_errors=True)
+            trials.append([measure(*update_command(corpus, *options)) for corpus in nights])
+            trials[-1].append(pairs(nights[-1], "--top-k", 10, *options))
+        first, changed, same, fresh = (
+            sorted(runs, key=lambda run: run.seconds)[1] for runs in zip(*trials, strict=True)
+        )
+        assert sorted_pairs(trials[-1][1].facts["result"]) == sorted_pairs(SCRATCH / "out")
         report(
             str(options),
             first_night=first.seconds,

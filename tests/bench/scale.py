@@ -94,7 +94,7 @@ def bench_wikipedia():
 
 def bench_many_pairs():
     """a result of about 200 million pairs"""
-    watched_pairs(inputs.first_articles(28_000))
+    watched_pairs(inputs.first_articles(28_500))
     report(
         "files", mb=sorted(file.stat().st_size // 10**6 for file in (AREA / "out/pairs").iterdir())
     )

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from textsim.arrays import Array, pack, to_arrow, unpack
 from textsim.join.frequencies import attach_frequencies
+from textsim.references import resolved
 from textsim.text.counts import TermCounts, concatenate_counts
 
 CHUNK_BYTES = 4 << 20  # of text
@@ -20,7 +21,7 @@ def rows_of(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
     """Rows as Arrow scalars, which leaves large values where they are."""
     for batch in batches:
         for row in range(batch.num_rows):
-            yield {name: batch[name][row] for name in batch.schema.names}
+            yield {name: resolved(name, batch[name][row]) for name in batch.schema.names}
 
 
 def one_list(values: pa.Array) -> pa.Array:

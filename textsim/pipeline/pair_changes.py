@@ -30,7 +30,7 @@ from textsim.storage import Location
 from textsim.text.interning import hash_strings
 
 PAIR_CHANGES = ("new", "gone", "rescored")
-_PAIRS_PER_TASK = 6_000_000
+_PAIRS_PER_TASK = 3_000_000
 _PAIRS_PER_BATCH = 1 << 20
 _COLUMNS = ("id_a", "id_b", "score")
 
@@ -77,22 +77,27 @@ class _Comparison:
             pieces[row["is_new"].as_py()].append(pa.table(unpack(row["piece"].as_buffer())))
         if not any(pieces):
             return
-        nothing = (pieces[0] or pieces[1])[0].slice(0, 0)
-        old, new = (
-            pa.concat_tables([nothing, *side]).rename_columns({"score": name})
-            for side, name in zip(pieces, ("old", "new"), strict=True)
+        both = pa.concat_tables(pieces[0] + pieces[1]).combine_chunks().to_batches()[0]
+        first, second = (to_numpy(both[n].dictionary_encode().indices) for n in range(2))
+        keys, olds = to_arrow(first.astype(np.int64) << 32 | second), sum(map(len, pieces[0]))
+        places = pc.index_in(keys[olds:], keys[:olds])
+        old = both[:olds].rename_columns({"score": "old"})
+        new = (
+            both[olds:]
+            .rename_columns({"score": "new"})
+            .append_column("old", old["old"].take(places))
         )
-        both = old.join(new, _COLUMNS[:2], join_type="full outer", use_threads=False)
-        moved = pc.abs(pc.field("new") - pc.field("old"))
-        kinds = (
-            pc.field("old").is_null(),
-            pc.field("new").is_null(),
-            (moved > 0) & (moved >= self.least - 1e-13),  # Scores have 12 decimals.
+        is_gone = np.ones(olds, np.bool_)
+        is_gone[to_numpy(places.drop_null())] = False
+        moved = pc.abs(pc.subtract(new["new"], new["old"]))
+        changed = (
+            new.filter(places.is_null()),
+            old.take(to_arrow(np.flatnonzero(is_gone))),
+            new.filter(pc.greater(moved, max(self.least - 1e-13, 0))),  # Scores have 12 decimals.
         )
-        for change, is_such in zip(PAIR_CHANGES, kinds, strict=True):
-            for batch in both.filter(is_such).combine_chunks().to_batches(_PAIRS_PER_BATCH):
-                columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-                yield columns | {"change": pa.repeat(change, len(batch))}
+        for change, rows in zip(PAIR_CHANGES, changed, strict=True):
+            columns = dict(zip(rows.schema.names, rows.columns, strict=True))
+            yield columns | {"change": pa.repeat(change, len(rows))}
 
 
 def _contents(spark: SparkSession, pairs: StoredPairs, is_new: bool) -> DataFrame:

@@ -61,7 +61,7 @@ class Kept:
     checkpoint: DataFrame | None = None
 
     def _read(self, files: Sequence[Location]) -> DataFrame:
-        return frames.file_reader(self.spark).schema(self.schema).parquet(*(f.uri for f in files))
+        return frames.read_stored(self.spark, files, self.schema)
 
     @property
     def frame(self) -> DataFrame:
