@@ -23,7 +23,7 @@ def resolved(column: str, value: pa.Scalar) -> pa.Scalar:
     if value.as_buffer()[: len(SCHEME)].to_pybytes() != SCHEME.encode():
         return value
     uri = urlsplit(value.as_py().decode())
-    with pq.ParquetFile(unquote(uri.path), memory_map=True, pre_buffer=False) as file:
+    with pq.ParquetFile(unquote(uri.path), pre_buffer=False) as file:
         sizes = (file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
         starts, row = [0, *accumulate(sizes)], int(uri.fragment)
         group = bisect_right(starts, row) - 1
