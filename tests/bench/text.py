@@ -1,6 +1,6 @@
 """Text to term counts, and markup to text, on one core."""
 
-import time
+from functools import partial
 from xml.etree import ElementTree
 
 import pyarrow as pa
@@ -70,17 +70,12 @@ def bench_markup():
             ElementTree.fromstring(xml).findtext("revision/text")
             for xml in inputs.dump_pages(dump)[:3000]
         ]
-        size, names, seconds = (
-            sum(len(page.encode()) for page in pages) / 1e6,
-            markup_names((), ()),
-            [],
-        )
+        size, names = sum(len(page.encode()) for page in pages) / 1e6, markup_names((), ())
         prose_of("", names)
-        for clean in (lambda page, names=names: prose_of(page, names)), filter_wiki:
-            started = time.perf_counter()
-            for page in pages:
-                clean(page)
-            seconds.append(time.perf_counter() - started)
+        seconds = [
+            timed(partial(list, map(clean, pages)))[1]
+            for clean in (partial(prose_of, names=names), filter_wiki)
+        ]
         report(
             dump,
             ours_mb_s=size / seconds[0],

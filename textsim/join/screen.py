@@ -31,6 +31,7 @@ SCALE = 40_000
 # 40,000 + 4 * 3,500 + 5,020 + 400 for a prefix, which fits 16 bits with the slack.
 MOST_SCREENED_TERMS = 3_500
 _LEVEL = 65536 / (255 * 256)  # Level 255 of a cell stands for the whole peak.
+_AHEAD = 6  # lists fetched before they are walked
 _QUEUE_LENGTH = 1024  # With the bounds, it fits the processor's first cache.
 
 
@@ -44,7 +45,8 @@ class Screen(NamedTuple):
     mask_starts: Array  # int64: the first of those positions
     survivors: Array  # uint16 positions
     steps: Array  # int64: the (first cell, factor, cap) of each dense row to add
-    sparse_entries: Array  # uint64: the row's entries that have postings to walk
+    dense_entries: Array  # uint64: the row's entries that have dense rows
+    spans: Array  # uint32: the (start, end, cap) of each list of postings to walk
     queue: Array  # uint32: scaled postings
 
 
@@ -60,7 +62,8 @@ def new_screen(tile: Tile) -> Screen:
         np.zeros(width // MASK, np.int64),
         np.zeros(width + 1, np.uint16),
         np.zeros((MOST_DENSE_TERMS + 1, 3), np.int64),
-        np.zeros(MOST_SCREENED_TERMS + 1, np.uint64),
+        np.zeros(MOST_DENSE_TERMS + 1, np.uint64),
+        np.zeros((MOST_SCREENED_TERMS + _AHEAD, 3), np.uint32),
         np.zeros(max(width, _QUEUE_LENGTH) + GROUP, np.uint32),
     )
 
@@ -90,14 +93,12 @@ def _add_queued(queue: Array, count: int, bounds: Array) -> None:
 @compiled_step
 def _add_postings(vectors: Vectors, tile: Tile, screen: Screen, count: int) -> None:
     """The lists are scaled into one queue, so that one long loop without branches adds them."""
-    entries, queued = screen.sparse_entries, 0
+    spans, queued = screen.spans, 0
     for place in range(count):
-        ahead = tile.starts[vectors.terms[entries[min(place + 3, count - 1)]]]
-        for line in range(4):
-            prefetch(tile.postings, ahead + 16 * line)
-        term, cap = vectors.terms[entries[place]], int(vectors.weights[entries[place]] * SCALE) + 1
+        for line in range(1, 5):
+            prefetch(tile.postings, spans[place + _AHEAD, 0] + 16 * line)
+        start, end, cap = signed(spans[place, 0]), signed(spans[place, 1]), spans[place, 2]
         factor = SCALE + 1 if vectors.measure == MANHATTAN else cap + 1
-        start, end = signed(tile.starts[term]), signed(tile.ends[term])
         if queued + end - start > _QUEUE_LENGTH:
             _add_queued(screen.queue, queued, screen.bounds)
             queued = 0
@@ -122,30 +123,34 @@ def fill_bounds(
     The terms of `prefix`, if it is not -1, are skipped: they add at most the product (for
     Manhattan the smaller) of the two rows' lengths within it.
     """
-    bounds, steps = screen.bounds, screen.steps
+    bounds, steps, spans = screen.bounds, screen.steps, screen.spans
     is_capped = vectors.measure == MANHATTAN
-    planned = first_term = sparse = 0
+    planned = first_term = 0
     excess = 4.0
     if prefix >= 0:
         excess += _plan_step(tile, prefix, prefix_length, is_capped, steps[0]) + steps[0, 2]
         planned, first_term = 1, PREFIX_ENDS[prefix]
+    # Rows are in no order of terms, so the two kinds are sorted out without a branch.
+    dense, sparse, first_sparse = np.uint64(0), np.uint64(0), len(tile.dense) - PREFIXES
     for entry in range(np.uint64(vectors.starts[row]), np.uint64(vectors.starts[row + 1])):
-        term, weight = vectors.terms[entry], vectors.weights[entry]
-        if term < first_term:
-            continue
-        if PREFIXES + term < len(tile.dense):
-            excess += _plan_step(tile, PREFIXES + term, weight, is_capped, steps[planned])
-            planned += 1
-        else:
-            prefetch(tile.postings, tile.starts[term])
-            screen.sparse_entries[sparse] = entry
-            sparse += tile.starts[term] < tile.ends[term]
+        term = vectors.terms[entry]
+        start, end = tile.starts[term], tile.ends[term]
+        prefetch(tile.postings, start)
+        screen.dense_entries[dense] = entry
+        spans[sparse, 0], spans[sparse, 1] = start, end
+        spans[sparse, 2] = int(vectors.weights[entry] * SCALE) + 1
+        dense += np.uint64((term >= first_term) & (term < first_sparse))
+        sparse += np.uint64((term >= max(first_term, first_sparse)) & (start < end))
+    for entry in screen.dense_entries[:dense]:
+        number, weight = PREFIXES + vectors.terms[entry], vectors.weights[entry]
+        excess += _plan_step(tile, number, weight, is_capped, steps[planned])
+        planned += 1
     for strip in range(-(-width // (2 * STRIP))):
         if is_capped:
             sum_capped_strip(tile.dense, steps, planned, strip, bounds)
         else:
             sum_strip(tile.dense, steps, planned, strip, bounds)
-    _add_postings(vectors, tile, screen, sparse)
+    _add_postings(vectors, tile, screen, signed(sparse))
     # A posting gains 1, and under 3 times the weights, whose squares sum to 1 at most.
     return planned, int(excess + (1.6 if is_capped else 1) * sparse + 3 * np.sqrt(sparse))
 

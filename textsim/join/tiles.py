@@ -122,4 +122,4 @@ def index_tile(vectors: Vectors, rows: Array, prefixes: Array) -> Tile:
         np.ones(PREFIXES + dense_terms),
     )
     _fill(vectors, tile, prefixes)
-    return tile
+    return tile._replace(ends=starts[1:])  # The same numbers, in the same lines of the cache.
