@@ -158,6 +158,7 @@ def keep_chunks(
     max_bad_records: int,
     is_uneven: bool = True,
 ) -> Counted:
+    """`is_uneven` says that the input's files may differ widely in the work that they hold."""
     number = (F.monotonically_increasing_id() * 2 + side).alias("chunk")
     facts = {
         "sizes": F.collect_list(

@@ -54,9 +54,8 @@ def _by_block(rows: DataFrame, blocks: int) -> DataFrame:
 
 def _looked_up(table: Mapping[int, object], kind: str) -> Column:
     """Each row's entry, by its chunk."""
-    return F.from_json(F.lit(json.dumps(table)), f"map<string,{kind}>")[
-        F.col("chunk").cast("string")
-    ]
+    entries = F.from_json(F.lit(json.dumps(table)), f"map<string,{kind}>")
+    return entries[F.col("chunk").cast("string")]
 
 
 class Join:
@@ -88,7 +87,7 @@ class Join:
         self.block_count = len(self._costs)
         held = meetings if k else self._alone + meetings
         self._rounds = list(schedule.rounds_of(held, cores, len(fresh)))
-        if len(self._rounds) > 1 and settled and self.work < schedule.QUICK_WORK:
+        if held and settled and self.work < schedule.QUICK_WORK:
             self._rounds = [held]
         self._tasks = JoinTasks(corpora.weighting, self._k, corpora.is_mutual, frozenset(fresh))
         self._done = 0.0
@@ -173,10 +172,8 @@ class Join:
         stash, rows = self._stash, self._meet_all(earlier)
         finish = partial(frames.map_batches, rows, self._tasks.finish_lists, _LISTS)
         lists = stash.keep(Step("neighbours", "Writing pairs", 0, 0.5), finish)
-        task, schema = (
-            partial(rank_stored, self._corpora.settings),
-            self._pair_schema(rank=IntegerType()),
-        )
+        task = partial(rank_stored, self._corpora.settings)
+        schema = self._pair_schema(rank=IntegerType())
         pairs = stash.keep(
             Step("pairs", "Writing pairs", 0.5),
             lambda: frames.Mapped(lists.frame, task, schema),
