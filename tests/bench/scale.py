@@ -76,20 +76,19 @@ def bench_million():
 
 def bench_wikipedia():
     """the join's rate on documents of Wikipedia's mean length: three articles each"""
+    count = 400_000
 
     def make():
         texts = pq.read_table(inputs.grown(1_000_000))["text"].cast(pa.large_string())
-        thirds = (
-            texts[start : start + 200_000].combine_chunks() for start in (0, 270_000, 540_000)
-        )
+        thirds = (texts[start : start + count].combine_chunks() for start in (0, 270_000, 540_000))
         return inputs.numbered(
             pc.binary_join_element_wise(*thirds, pa.scalar(" ", pa.large_string()))
         )
 
     for options in (), ("--block-size", 350_000):
-        run = watched_pairs(inputs.saved("threes", make), "--top-k", 10, *options)
+        run = watched_pairs(inputs.saved(f"threes-{count}", make), "--top-k", 10, *options)
         core_seconds = CORES * run.facts["seconds"]["Joining"]
-        report("join", core_ns_per_pair=core_seconds * 1e9 / (200_000**2 / 2))
+        report("join", core_ns_per_pair=core_seconds * 1e9 / (count**2 / 2))
 
 
 def bench_many_pairs():

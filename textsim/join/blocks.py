@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -37,14 +38,30 @@ class Block:
         return Block(self.ids.take(to_arrow(rows)), self.counts.take(rows))
 
 
+class _Members(NamedTuple):
+    ids: pa.Array
+    floors: Floors | None
+
+
+def _weighed(
+    blocks: Sequence[Block], weighting: Weighting
+) -> tuple[list[_Members], Vectors, Array]:
+    members = [_Members(block.ids, block.floors) for block in blocks]
+    return members, *keep_shared_terms([block.counts for block in blocks], weighting)
+
+
 class _Join:
     """The rows of one or two blocks, reduced to shared terms and ready for the kernel."""
 
     def __init__(
-        self, blocks: Sequence[Block], weighting: Weighting, k: int, is_mutual: bool
+        self,
+        blocks: Sequence[_Members],
+        vectors: Vectors,
+        pairs: Array,
+        least_score: float,
+        k: int,
+        is_mutual: bool,
     ) -> None:
-        least_score = weighting.settings.least_score
-        vectors, pairs = keep_shared_terms([block.counts for block in blocks], weighting)
         self.first_rare = int(np.count_nonzero(pairs > twins.RARE_PAIRS))
         self._tile_rows = tiles.tile_rows(
             pairs.sum() / max(len(blocks[0].ids) * len(blocks[-1].ids), 1)
@@ -118,7 +135,9 @@ def top_neighbours(
 
     Unless `is_mutual`, only the first of two blocks gets neighbours.
     """
-    join = _Join(blocks, weighting, k, is_mutual)
+    members, vectors, pairs = _weighed(blocks, weighting)
+    del blocks  # The search can have the memory of their counts.
+    join = _Join(members, vectors, pairs, weighting.settings.least_score, k, is_mutual)
     search = join.search
     sides = [
         twins.split_twins(search.vectors, rows, search.ranks, k, join.first_rare)
@@ -126,22 +145,22 @@ def top_neighbours(
     ]
     (left, left_twins), (right, right_twins) = sides[0], sides[-1]
     for before, tile in join.tiles(right):
-        if len(blocks) == 1:
+        if len(members) == 1:
             join.offer(tile.rows, tile, is_mutual)
-        join.offer(left[:before] if len(blocks) == 1 else left, tile, is_mutual)
+        join.offer(left[:before] if len(members) == 1 else left, tile, is_mutual)
         join.offer(left_twins, tile)
-    if len(blocks) == 2 and is_mutual and len(right_twins):
+    if len(members) == 2 and is_mutual and len(right_twins):
         for _, tile in join.tiles(left):
             join.offer(right_twins, tile)
     seekers = [(join.sides[0], right_twins), (join.sides[-1], left_twins)]
-    for rows, surplus in seekers[: len(blocks) if is_mutual else 1]:
+    for rows, surplus in seekers[: len(members) if is_mutual else 1]:
         for _, tile in join.tiles(surplus):
             join.offer(rows, tile, first_rare=join.first_rare)
     score_shortlists(search)
-    ends = np.cumsum([0, *(len(block.ids) for block in blocks)])
+    ends = np.cumsum([0, *(len(side.ids) for side in members)])
     return [
         Neighbours.from_heaps(search.heaps, slice(ends[side], ends[side + 1]), join.order)
-        for side in range(len(blocks) if is_mutual else 1)
+        for side in range(len(members) if is_mutual else 1)
     ]
 
 
@@ -152,7 +171,7 @@ def passing_pairs(
 
     The smaller id comes first, or unless `is_mutual`, the first block's.
     """
-    join = _Join(blocks, weighting, 0, is_mutual)
+    join = _Join(*_weighed(blocks, weighting), weighting.settings.least_score, 0, is_mutual)
     search = join.search
     first_ids, second_ids = blocks[0].ids, blocks[-1].ids
     if is_mutual:

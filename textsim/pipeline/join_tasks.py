@@ -33,11 +33,11 @@ def _ids_in(packed: pa.Scalar) -> pa.Array:
 
 
 def _blocks_in(row: dict[str, Any]) -> list[Block]:
-    """The one or two blocks of a meeting."""
+    """The one or two blocks of a meeting. The row lets go of their packed counts."""
     return [
         Block(
             _ids_in(row[f"ids{side}"]),
-            TermCounts.from_columns(unpack(row[f"counts{side}"].as_buffer())),
+            TermCounts.from_columns(unpack(row.pop(f"counts{side}").as_buffer())),
             Floors.unpack(floors.as_buffer())
             if (floors := row[f"floors{side}"]).is_valid
             else None,
