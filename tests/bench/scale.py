@@ -85,10 +85,9 @@ def bench_wikipedia():
             pc.binary_join_element_wise(*thirds, pa.scalar(" ", pa.large_string()))
         )
 
-    for options in (), ("--block-size", 350_000):
-        run = watched_pairs(inputs.saved(f"threes-{count}", make), "--top-k", 10, *options)
-        core_seconds = CORES * run.facts["seconds"]["Joining"]
-        report("join", core_ns_per_pair=core_seconds * 1e9 / (count**2 / 2))
+    run = watched_pairs(inputs.saved(f"threes-{count}", make), "--top-k", 10)
+    core_seconds = CORES * run.facts["seconds"]["Joining"]
+    report("join", core_ns_per_pair=core_seconds * 1e9 / (count**2 / 2))
 
 
 def bench_many_pairs():
