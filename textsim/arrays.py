@@ -1,11 +1,12 @@
 """Moving flat arrays between NumPy, Arrow and bytes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+import pyarrow.compute as pc
 
 Array: TypeAlias = npt.NDArray[Any]
 
@@ -67,9 +68,21 @@ def to_numpy(numbers: pa.Array) -> Array:
     return read_only(np.asarray(numbers.to_tensor()))
 
 
+def is_among(values: pa.Array, others: pa.Array) -> Array:
+    return to_numpy(pc.is_in(values, others.cast(values.type)))
+
+
 def narrowed(numbers: Array) -> Array:
     """Non-negative integers in the smallest type that holds them."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
+
+
+def places_by_bucket(hashes: Array, buckets: int) -> Iterator[tuple[int, Array]]:
+    """Each bucket that some hashes fall in, with their places."""
+    bucket_of = narrowed(hashes % buckets)
+    ends = np.cumsum(np.bincount(bucket_of, minlength=buckets))
+    parts = np.split(narrowed(np.argsort(bucket_of, kind="stable")), ends[:-1])
+    return ((bucket, places) for bucket, places in enumerate(parts) if len(places))
 
 
 def pack(columns: Mapping[str, Array | pa.Array], compress: bool = False) -> bytes:

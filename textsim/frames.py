@@ -59,38 +59,31 @@ def _as_arrow(values: Any, kind: pa.DataType) -> pa.Array:
     return values.cast(kind) if isinstance(values, pa.Array) else pa.array(values, kind)
 
 
+def as_batch(columns: Columns, schema: pa.Schema) -> pa.RecordBatch:
+    """Columns are bound by name and cast to the schema; a missing one is null."""
+    rows = len(next(iter(columns.values())))
+    arrays = [_as_arrow(columns.get(f.name, pa.nulls(rows)), f.type) for f in schema]
+    return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
 def _run_task(task: Task, schema: pa.Schema, batches: Batches) -> Batches:
-    for columns in task(batches):
-        rows = len(next(iter(columns.values())))
-        arrays = [_as_arrow(columns.get(f.name, pa.nulls(rows)), f.type) for f in schema]
-        yield pa.RecordBatch.from_arrays(arrays, schema=schema)
-
-
-def _chain(first: Task, schema: pa.Schema, second: Task, batches: Batches) -> Iterable[Columns]:
-    return second(_run_task(first, schema, batches))
+    return (as_batch(columns, schema) for columns in task(batches))
 
 
 @dataclass(frozen=True)
 class Mapped:
-    """The rows that a task makes of a frame. A further task can take them in the same process."""
+    """The rows that a task makes of a frame."""
 
     source: DataFrame
     task: Task
     schema: StructType
 
-    def arrow_schema(self) -> pa.Schema:
-        return arrow_schema(self.source.sparkSession, self.schema)
-
-    def then(self, task: Task, schema: StructType) -> "Mapped":
-        return Mapped(self.source, partial(_chain, self.task, self.arrow_schema(), task), schema)
-
     def frame(self) -> DataFrame:
-        task = partial(_run_task, self.task, self.arrow_schema())
-        return self.source.mapInArrow(task, self.schema)
+        schema = arrow_schema(self.source.sparkSession, self.schema)
+        return self.source.mapInArrow(partial(_run_task, self.task, schema), self.schema)
 
 
 def map_batches(frame: DataFrame, task: Task, schema: StructType) -> DataFrame:
-    """`mapInArrow`, with columns bound by name and cast to the schema; a missing one is null."""
     return Mapped(frame, task, schema).frame()
 
 

@@ -32,7 +32,14 @@ def expected_changes(old_rows, new_rows):
     )
 
 
-def test_three_nights(run_job, ask, tmp_path):
+@pytest.fixture(params=["in a sweep", "by stored blocks"])
+def is_swept(request, monkeypatch):
+    if request.param != "in a sweep":
+        monkeypatch.setattr("textsim.join.schedule.MOST_SWEEP_WORK", -1)
+    return request.param == "in a sweep"
+
+
+def test_three_nights(run_job, ask, tmp_path, is_swept):
     documents = {n: f"topic{n // 10} word{n % 3} own{n}" for n in range(40)}
 
     def night(name, **options):
@@ -46,6 +53,7 @@ def test_three_nights(run_job, ask, tmp_path):
     documents |= {11: "topic1 word2 word2", 50: "topic2 word0"}
     second = night("n2")
     assert_same_pairs(rows_in(second / "pairs"), expected_pairs(documents, top_k=2))
+    assert ("Comparing pairs" not in facts_of(second)["seconds"]) == is_swept
     changed = rows_in(second / "changes/documents")
     assert changed[-3:] == [
         (9, "Title 9", "deleted"),
@@ -82,6 +90,26 @@ def test_three_nights(run_job, ask, tmp_path):
     assert (tmp_path / "store" / "LATEST").read_text() == "n4\n"
 
 
+def test_sweeps_that_only_add_only_delete_and_replace_all(run_job, ask, tmp_path):
+    first = dict(enumerate(TEXTS[:40]))
+    grown = first | {50: TEXTS[0], 51: "", 52: "unheard of"}
+    shrunk = {n: text for n, text in grown.items() if n != 52}
+    replaced = {n: TEXTS[100 + n] for n in range(30, 55)}
+    old = None
+    for documents in first, grown, shrunk, replaced:
+        corpus = write_parquet(tmp_path / "corpus.parquet", documents)
+        run = run_job("update", corpus, tmp_path / "store", top_k=3, block_size=25)
+        new, facts = rows_in(run / "pairs"), facts_of(run)
+        assert_same_pairs(new, expected_pairs(documents, top_k=3))
+        assert rows_in(run / "changes/pairs") == expected_changes(old or new, new)
+        assert [row[0] for row in rows_in(run / "documents")] == sorted(documents)
+        assert (facts["counts"]["kept"], facts["pairs"]) == (len(documents), len(new))
+        assert facts["occurrences"] == sum(row[2] for row in rows_in(run / "documents"))
+        assert ("Comparing pairs" in facts["seconds"]) == (old is None)
+        old = new
+    assert ask("search", tmp_path / "store", TEXTS[130], "--json")["results"][0]["similarity"] == 1
+
+
 @pytest.mark.parametrize("scoring", [{}, {"measure": "euclidean", "weighting": "bm25"}], ids=str)
 def test_last_nights_bounds_lose_no_neighbour(run_job, tmp_path, scoring):
     """A small change, so that most documents keep their weights nearly as they were."""
@@ -99,7 +127,7 @@ def test_last_nights_bounds_lose_no_neighbour(run_job, tmp_path, scoring):
 @pytest.mark.parametrize("as_id", [str, lambda n: bytes([255, n]), lambda n: date(2020, 1, n + 1)])
 @pytest.mark.parametrize("most_ids", [1, 100])
 def test_any_type_of_id_and_any_amount_of_change(run_job, tmp_path, monkeypatch, as_id, most_ids):
-    monkeypatch.setattr("textsim.pipeline.night.MOST_LISTED_IDS", most_ids)
+    monkeypatch.setattr("textsim.pipeline.differences.MOST_LISTED_IDS", most_ids)
     first = {as_id(n): text for n, text in enumerate(TEXTS[:30])}
     second = dict(list(first.items())[5:]) | {as_id(7): TEXTS[40]}
     runs = []
@@ -121,6 +149,8 @@ CHANGES = st.dictionaries(
 )
 MODES = [
     {"top_k": 2, "block_size": 25},
+    {"top_k": 2, "block_size": 6},
+    {"top_k": 3, "measure": "euclidean", "max_distance": 1.0},
     {"top_k": 3, "min_similarity": 0.6, "against": True},
     {"min_similarity": 0.5},
     {"against": True, "measure": "jaccard", "block_size": 30},
@@ -140,7 +170,7 @@ def test_every_night_equals_a_fresh_run(run_job, mode, nights):
     corpora = [dict(enumerate(TEXTS[:60])), dict(enumerate(TEXTS[60:120]))]
     options = {name: value for name, value in mode.items() if name != "against"}
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+        folder, old = Path(name), None
         for changes in [({}, {}), *nights]:
             corpora = [
                 {i: t for i, t in (c | new).items() if t is not None}
@@ -154,9 +184,11 @@ def test_every_night_equals_a_fresh_run(run_job, mode, nights):
             run = run_job(
                 "update", files[0], folder / "store", against=against, allow_shrink=True, **options
             )
-            assert_same_pairs(
-                rows_in(run / "pairs"),
-                expected_pairs(corpora[0], against and corpora[1], **options),
+            new = rows_in(run / "pairs")
+            assert_same_pairs(new, expected_pairs(corpora[0], against and corpora[1], **options))
+            assert rows_in(run / "changes/pairs") == expected_changes(
+                new if old is None else old, new
             )
+            old = new
             assert [row[0] for row in rows_in(run / "documents")] == sorted(corpora[0])
         assert facts_of(run)["update"]["full_run_reason"] is None

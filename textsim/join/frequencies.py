@@ -5,24 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from textsim.arrays import narrowed, pack, to_arrow, to_numpy, unpack
+from textsim.arrays import narrowed, pack, places_by_bucket, to_arrow, to_numpy, unpack
 from textsim.text.counts import TermCounts
 from textsim.text.interning import hash_strings, intern_strings
 
 
 def split_vocabulary(counts: TermCounts, buckets: int) -> Iterator[tuple[int, bytes]]:
     """Each bucket's share of a chunk's terms, with their places and their frequencies in it."""
-    bucket_of = narrowed(hash_strings(counts.vocabulary) % buckets)
-    order = np.argsort(bucket_of, kind="stable")
     frequencies = narrowed(counts.own_frequencies())
-    ends = np.cumsum(np.bincount(bucket_of, minlength=buckets))
-    for bucket, places in enumerate(np.split(narrowed(order), ends[:-1])):
-        if len(places):
-            terms = counts.vocabulary.take(to_arrow(places)).cast(pa.string())
-            yield (
-                bucket,
-                pack({"places": places, "terms": terms, "frequencies": frequencies[places]}),
-            )
+    for bucket, places in places_by_bucket(hash_strings(counts.vocabulary), buckets):
+        terms = counts.vocabulary.take(to_arrow(places)).cast(pa.string())
+        yield bucket, pack({"places": places, "terms": terms, "frequencies": frequencies[places]})
 
 
 def total_frequencies(shares: Sequence[pa.Buffer]) -> Iterator[bytes]:

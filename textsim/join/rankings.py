@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from textsim.arrays import Array, offsets_of, pack, spans_of, to_arrow, to_numpy, unpack
-from textsim.join.neighbours import Floors, Neighbours
+from textsim.arrays import Array, is_among, offsets_of, pack, spans_of, to_arrow, to_numpy, unpack
+from textsim.join.neighbours import Floors, Neighbours, merge_neighbours
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,25 @@ class Rankings:
             Floors(self.floors.scores[rows], self.floors.ids.take(to_arrow(rows))),
         )
 
+    def with_found(self, found: Sequence[Neighbours], k: int) -> "Rankings":
+        best = merge_neighbours([self.best, *found], k)
+        return Rankings(self.ids, best, best.raise_floors(self.floors, k))
+
+    def pairs(self, score_column: str) -> dict[str, pa.Array]:
+        """A row for each neighbour."""
+        lengths = self.lengths
+        return {
+            "id_a": self.ids.take(to_arrow(np.repeat(np.arange(len(lengths)), lengths))),
+            "id_b": self.best.ids,
+            score_column: to_arrow(np.abs(self.best.scores)),
+            "rank": to_arrow(spans_of(np.ones(len(lengths), np.int64), lengths)),
+        }
+
     def without_neighbours(self, ids: pa.Array) -> "Rankings":
-        is_kept = pc.invert(pc.is_in(self.best.ids, ids.cast(self.best.ids.type)))
-        starts = offsets_of(to_numpy(is_kept))[self.best.starts]
-        scores = self.best.scores[to_numpy(is_kept)]
-        return replace(self, best=Neighbours(starts, scores, self.best.ids.filter(is_kept)))
+        is_kept = ~is_among(self.best.ids, ids)
+        starts, kept = offsets_of(is_kept)[self.best.starts], np.flatnonzero(is_kept)
+        best = Neighbours(starts, self.best.scores[kept], self.best.ids.take(to_arrow(kept)))
+        return replace(self, best=best)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Rankings"]) -> "Rankings":

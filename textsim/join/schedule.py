@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -23,6 +23,8 @@ LEAST_BLOCK_COST = 2_000_000
 LEAST_UNCUT_DOCUMENTS = 2_500  # Without a cut, the time goes into writing pairs.
 MOST_TASKS_PER_CORE = 48
 QUICK_WORK = 10**13  # A product of costs that takes about a second, and is not worth resuming.
+MOST_SWEEP_WORK = 10 * QUICK_WORK
+LEAST_BUCKET_ROWS, MOST_BUCKET_ROWS = 200_000, 3_000_000
 
 Meeting: TypeAlias = tuple[int, int]
 
@@ -40,6 +42,11 @@ class ChunkSize(NamedTuple):
 def most_documents(settings: Settings, k: int) -> int:
     """In one block."""
     return max(1, min(settings.block_size, BLOCK_NEIGHBOURS // max(k, 1)))
+
+
+def bucket_count(rows: int, cores: int) -> int:
+    """For rows that are dealt to tasks by their hashes."""
+    return max(-(-rows // MOST_BUCKET_ROWS), min(cores, rows // LEAST_BUCKET_ROWS + 1))
 
 
 def block_count(documents: int, entries: int, settings: Settings, k: int, cores: int) -> int:
@@ -81,6 +88,11 @@ def assign_blocks(
             blocks[block].append(chunk.chunk)
             heapq.heapreplace(loads, (cost + chunk.cost, documents + chunk.documents, block))
     return blocks
+
+
+def work_of(costs: Sequence[int], meetings: Iterable[Meeting]) -> int:
+    """The products of the costs of the blocks that meet, summed."""
+    return sum(costs[a] * costs[b] // (1 + (a == b)) for a, b in meetings)
 
 
 def meetings_within(blocks: Sequence[int]) -> list[Meeting]:

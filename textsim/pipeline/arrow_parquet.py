@@ -1,68 +1,125 @@
-"""Parquet that Arrow encodes and Spark delivers.
+"""Parquet files that a task encodes with Arrow.
 
-Spark's own writer takes several times as long for a row as the join does. So a task encodes whole
-files, and Spark's text writer stores each as one "line", with its usual commit on any file system.
+Spark's own writer takes several times as long for a row as the join does, and fills only one table
+in a pass.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
-from pyspark.sql.types import LongType, StringType
+from pyspark.sql.types import StructType
 
-from textsim import frames
-from textsim.arrays import strings_from
+from textsim import frames, references
 
-_MAGIC = "PAR1"  # Ends every Parquet file, so it serves as the line's ending.
 _ROWS_PER_GROUP = 1 << 17  # Few enough for a reader to skip most of a file.
-_BYTES_PER_FILE = 48 << 20  # The JVM holds a few copies of one.
+_BYTES_PER_FILE = 48 << 20  # The JVM may hold a few copies of one.
+
+Totals: TypeAlias = Callable[[pa.RecordBatch], Mapping[str, int]]
+NamedRows: TypeAlias = Iterable[tuple[str, frames.Columns]]
 
 
-def _writer(sink: pa.BufferOutputStream, schema: pa.Schema) -> pq.ParquetWriter:
-    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-    return pq.ParquetWriter(sink, schema, use_dictionary=repeating, store_schema=False)
+class Table(NamedTuple):
+    """`totals` gives figures of some rows, which are summed over all."""
+
+    schema: StructType
+    totals: Totals | None = None
 
 
-def _row_groups(batches: frames.Batches) -> Iterator[pa.Table]:
-    waiting: list[pa.RecordBatch] = []
-    rows = 0
-    for batch in batches:
-        waiting.append(batch)
-        if (rows := rows + len(batch)) >= _ROWS_PER_GROUP:
-            yield pa.Table.from_batches(waiting)
-            waiting, rows = [], 0
-    if rows:
-        yield pa.Table.from_batches(waiting)
+def _named(name: str, task: frames.Task, batches: frames.Batches) -> NamedRows:
+    return ((name, columns) for columns in task(batches))
 
 
-def _encode(batches: frames.Batches) -> Iterator[dict[str, Any]]:
-    groups = _row_groups(batches)
-    for first in groups:
-        sink, rows = pa.BufferOutputStream(), 0
-        with _writer(sink, first.schema) as writer:
-            group: pa.Table | None = first
-            while group is not None:
-                writer.write_table(group, 2 * _ROWS_PER_GROUP)
-                rows += len(group)
-                group = next(groups, None) if sink.tell() < _BYTES_PER_FILE else None
-        content = sink.getvalue()
-        line = strings_from(content, np.array([0, len(content) - len(_MAGIC)]))
-        yield {"line": line, "rows": [rows], "size": [len(content)]}
+@dataclass(frozen=True)
+class Tables:
+    """What a task makes of a frame in one pass. It yields a table's name with rows for it."""
+
+    source: DataFrame
+    task: Callable[[frames.Batches], NamedRows]
+    tables: Mapping[str, Table]
+
+    @classmethod
+    def of(cls, name: str, rows: frames.Mapped, totals: Totals | None = None) -> "Tables":
+        return cls(
+            rows.source, partial(_named, name, rows.task), {name: Table(rows.schema, totals)}
+        )
 
 
-def encoded_files(rows: frames.Mapped) -> DataFrame:
-    """A row for each file, with its `rows` and its `size`."""
-    schema = frames.schema_of(line=StringType(), rows=LongType(), size=LongType())
-    return rows.then(_encode, schema).frame()
+class EncodedFile(NamedTuple):
+    table: str
+    content: pa.Buffer
+    facts: dict[str, int]  # its `rows`, and its table's totals
 
 
-def deliver(files: DataFrame, uri: str) -> None:
-    files.select("line").write.option("maxRecordsPerFile", 1).text(uri, "none", _MAGIC)
+class _OpenFile:
+    def __init__(self, table: str, schema: pa.Schema, totals: Totals | None) -> None:
+        self._table, self._schema, self._totals = table, schema, totals
+        self._sink = pa.BufferOutputStream()
+        self._waiting: list[pa.RecordBatch] = []
+        self._facts: Counter[str] = Counter()
+        if any(name in references.COLUMNS for name in schema.names):
+            # One row group for each row, and nothing spent on values that are packed already.
+            self._least_rows = self._most_rows = 1
+            options = {"use_dictionary": False, "compression": "none", "write_statistics": False}
+        else:
+            self._least_rows, self._most_rows = _ROWS_PER_GROUP, 2 * _ROWS_PER_GROUP
+            options = {
+                "use_dictionary": [f.name for f in schema if not pa.types.is_floating(f.type)]
+            }
+        self._writer = pq.ParquetWriter(self._sink, schema, store_schema=False, **options)
+        self._count(pa.RecordBatch.from_pylist([], schema))
+
+    def _count(self, batch: pa.RecordBatch) -> None:
+        self._facts.update({"rows": len(batch), **(self._totals(batch) if self._totals else {})})
+
+    def _flush(self, least_rows: int) -> None:
+        if sum(map(len, self._waiting)) >= least_rows:
+            self._writer.write_table(pa.Table.from_batches(self._waiting), self._most_rows)
+            self._waiting.clear()
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self._sink.tell() >= _BYTES_PER_FILE)
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self._count(batch)
+        self._waiting.append(batch)
+        self._flush(self._least_rows)
+
+    def close(self) -> EncodedFile:
+        self._flush(1)
+        self._writer.close()
+        return EncodedFile(self._table, self._sink.getvalue(), dict(self._facts))
 
 
-def empty_file(rows: frames.Mapped) -> bytes:
-    _writer(sink := pa.BufferOutputStream(), rows.arrow_schema()).close()
-    return bytes(sink.getvalue())
+class Encoder:
+    """Runs inside the tasks."""
+
+    def __init__(self, rows: Tables) -> None:
+        spark = rows.source.sparkSession
+        self._task = rows.task
+        self._schemas = {n: frames.arrow_schema(spark, t.schema) for n, t in rows.tables.items()}
+        self._totals = {name: table.totals for name, table in rows.tables.items()}
+
+    def _open(self, table: str) -> _OpenFile:
+        return _OpenFile(table, self._schemas[table], self._totals[table])
+
+    def empty_file(self, table: str) -> EncodedFile:
+        return self._open(table).close()
+
+    def files(self, batches: frames.Batches) -> Iterator[EncodedFile]:
+        files: dict[str, _OpenFile] = {}
+        for table, columns in self._task(batches):
+            if len(batch := frames.as_batch(columns, self._schemas[table])):
+                if table not in files:
+                    files[table] = self._open(table)
+                files[table].add(batch)
+                if files[table].is_full:
+                    yield files.pop(table).close()
+        while files:
+            yield files.popitem()[1].close()

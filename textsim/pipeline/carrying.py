@@ -1,17 +1,16 @@
 """Carry an earlier run's term counts over, less the documents that changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
-from pyspark.sql.types import BooleanType
+from pyspark.sql import functions as F
 
 from textsim import frames
-from textsim.arrays import to_numpy
+from textsim.arrays import is_among
 from textsim.join.chunks import CHUNK_DOCUMENTS, Chunk, rows_of
 from textsim.pipeline.counting import chunk_schema
 
@@ -19,56 +18,62 @@ from textsim.pipeline.counting import chunk_schema
 _SMALL_CHUNK_ENTRIES = 120_000
 
 
+class Carried(NamedTuple):
+    chunk: Chunk
+    sources: list[int]  # the earlier run's chunks that it came from
+
+    def to_row(self) -> dict[str, Any]:
+        return self.chunk.to_row() | {"sources": [self.sources]}
+
+
 @dataclass(frozen=True)
-class _Carry:
-    dropped: pa.Array
-    searched: pa.Array
+class Carry:
+    """Takes all documents but the `listed`, or with `only_listed` just those."""
+
+    listed: pa.Array
     most_documents: int
+    only_listed: bool = False
 
-    def _parts(self, row: dict[str, Any]) -> Iterator[tuple[bool, Chunk]]:
-        chunk, ids = Chunk.from_row(row), row["ids"].values
-        is_dropped, is_searched = (
-            to_numpy(pc.is_in(ids, listed.cast(ids.type)))
-            for listed in (self.dropped, self.searched)
+    @property
+    def _limit(self) -> int:
+        return min(self.most_documents, CHUNK_DOCUMENTS)
+
+    def _parts(self, row: dict[str, Any]) -> Iterator[Carried]:
+        is_listed = is_among(row["ids"].values, self.listed)
+        if len(documents := np.flatnonzero(is_listed == self.only_listed)):
+            chunk = Chunk.from_row(row)
+            for start in range(0, len(documents), self._limit):
+                part = chunk.take(documents[start : start + self._limit])
+                yield Carried(part, [row["chunk"].as_py()])
+
+    def _may_join(self, waiting: list[Carried], part: Carried) -> bool:
+        held, counts = [other.chunk.counts for other in waiting], part.chunk.counts
+        entries = sum(len(other.terms) for other in held)
+        is_small = min(entries, len(counts.terms)) < _SMALL_CHUNK_ENTRIES
+        fits = sum(map(len, held)) + len(counts) <= self._limit
+        return is_small and fits and entries < 4 * _SMALL_CHUNK_ENTRIES
+
+    def chunks(self, rows: Iterable[dict[str, Any]]) -> Iterator[Carried]:
+        waiting: list[Carried] = []
+        for part in (part for row in rows for part in self._parts(row)):
+            if waiting and not self._may_join(waiting, part):
+                yield _merged(waiting)
+                waiting = []
+            waiting.append(part)
+        if waiting:
+            yield _merged(waiting)
+
+    def _rows(self, batches: frames.Batches) -> Iterator[dict[str, Any]]:
+        return (carried.to_row() for carried in self.chunks(rows_of(batches)))
+
+    def frame(self, chunks: DataFrame, is_fresh: bool) -> DataFrame:
+        """Chunks that come with frequency pieces keep those frequencies."""
+        schema = chunk_schema(chunks.schema["ids"].dataType.elementType)  # type: ignore[attr-defined]
+        return frames.map_batches(chunks, self._rows, schema).withColumn(
+            "is_fresh", F.lit(is_fresh)
         )
-        for is_fresh, is_taken in (
-            ("pieces" in row, ~is_dropped & ~is_searched),
-            (True, is_searched),
-        ):
-            documents = np.flatnonzero(is_taken)
-            for start in range(0, len(documents), self.most_documents):
-                yield is_fresh, chunk.take(documents[start : start + self.most_documents])
-
-    def __call__(self, batches: Iterator[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
-        waiting: dict[bool, list[tuple[int, Chunk]]] = {True: [], False: []}
-
-        def flush(is_fresh: bool) -> Iterator[dict[str, Any]]:
-            if parts := waiting[is_fresh]:
-                sources, chunks = zip(*parts, strict=True)
-                origin = {"is_fresh": [is_fresh], "sources": [sorted(set(sources))]}
-                yield Chunk.concatenate(chunks).to_row() | origin
-                parts.clear()
-
-        for row in rows_of(batches):
-            for is_fresh, chunk in self._parts(row):
-                held = [other.counts for _, other in waiting[is_fresh]]
-                entries = sum(len(counts.terms) for counts in held)
-                is_small = min(entries, len(chunk.counts.terms)) < _SMALL_CHUNK_ENTRIES
-                fits = sum(map(len, held)) + len(chunk.counts) <= self.most_documents
-                if not (is_small and fits and entries < 4 * _SMALL_CHUNK_ENTRIES):
-                    yield from flush(is_fresh)
-                waiting[is_fresh].append((row["chunk"].as_py(), chunk))
-        yield from flush(True)
-        yield from flush(False)
 
 
-def carry_chunks(
-    chunks: DataFrame, dropped: pa.Array, searched: pa.Array, most_documents: int
-) -> DataFrame:
-    """The `searched` documents are put in fresh chunks, to be joined with all.
-
-    Chunks that come with frequency pieces keep those frequencies, and are all fresh.
-    """
-    schema = chunk_schema(chunks.schema["ids"].dataType.elementType).add("is_fresh", BooleanType())  # type: ignore[attr-defined]
-    carry = _Carry(dropped, searched, min(most_documents, CHUNK_DOCUMENTS))
-    return frames.map_batches(chunks, carry, schema)
+def _merged(parts: list[Carried]) -> Carried:
+    sources = {source for part in parts for source in part.sources}
+    return Carried(Chunk.concatenate([part.chunk for part in parts]), sorted(sources))

@@ -6,13 +6,14 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, StringType
 
 from textsim import frames
+from textsim.pipeline.arrow_parquet import Tables
 from textsim.pipeline.counting import by_id, refuse_repeated, suffix
-from textsim.pipeline.stash import PLAIN_ROWS, Kept, Stash, Step
+from textsim.pipeline.stash import FolderStash, Kept, Step
 
 DOCUMENT_CHANGES = ("added", "edited", "deleted")
 
@@ -27,12 +28,12 @@ def comparable_type(old: DataType, new: DataType) -> DataType:
     return new if old == new else StringType()
 
 
-def tallies(kinds: Sequence[str]) -> dict[str, Column]:
-    return {kind: F.count_if(F.col("change") == kind) for kind in kinds}
+def tallies(kinds: Sequence[str], changes: pa.RecordBatch) -> dict[str, int]:
+    return {kind: pc.equal(changes["change"], kind).true_count for kind in kinds}
 
 
-def tally(changes: Kept, kinds: Sequence[str]) -> dict[str, int]:
-    return {kind: changes.facts[kind] for kind in kinds}
+def tally(parts: Sequence[Kept], kinds: Sequence[str]) -> dict[str, int]:
+    return {kind: sum(part.facts[kind] for part in parts) for kind in kinds}
 
 
 def _differences(name: str, batches: frames.Batches) -> Iterator[dict[str, Any]]:
@@ -40,7 +41,7 @@ def _differences(name: str, batches: frames.Batches) -> Iterator[dict[str, Any]]
         return
     both = pa.concat_batches(parts)
     old, new = both.filter(pc.invert(both["is_new"])), both.filter(both["is_new"])
-    refuse_repeated(new["id"], name)
+    refuse_repeated(new["id"].sort(), name)
     old_digests = old["digest"].take(pc.index_in(new["id"], old["id"]))
     changed = (
         new.filter(old_digests.is_null()),
@@ -52,19 +53,21 @@ def _differences(name: str, batches: frames.Batches) -> Iterator[dict[str, Any]]
 
 
 def keep_document_changes(
-    stash: Stash, old: DataFrame, new: DataFrame, documents: int, side: int, name: str
+    stash: FolderStash, old: DataFrame, new: DataFrame, documents: int, side: int, name: str
 ) -> Kept:
     """Both have id, title, digest and up to `documents` rows. Refuses a repeated id in `new`."""
 
-    def build() -> DataFrame:
+    def build() -> Tables:
         kind = comparable_type(old.schema["id"].dataType, new.schema["id"].dataType)
         before, after = (
             rows.select(F.col("id").cast(kind), "title", "digest", F.lit(is_new).alias("is_new"))
             for rows, is_new in ((old, False), (new, True))
         )
         schema = frames.schema_of(id=kind, title=StringType(), change=StringType())
-        rows = by_id(before.union(after), documents)
-        return frames.map_batches(rows, partial(_differences, name), schema)
+        rows = frames.Mapped(
+            by_id(before.union(after), documents), partial(_differences, name), schema
+        )
+        return Tables.of("changes", rows, partial(tallies, DOCUMENT_CHANGES))
 
     step = Step(f"changed_documents{suffix(side)}", "Finding changes")
-    return stash.keep(step, build, tallies(DOCUMENT_CHANGES), PLAIN_ROWS)
+    return stash.keep_tables(step, build)["changes"]

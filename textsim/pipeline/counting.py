@@ -3,9 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,8 @@ from textsim.text.rules import TextRules
 
 _SIZES = ("documents", "entries", "terms", "occurrences")
 _DOCUMENTS_PER_TASK = 500_000
+ChunkKind: TypeAlias = Literal["vectors", "fresh", "carried"]
+_Serial = TypeVar("_Serial", int, Column)
 
 
 def chunk_schema(id_type: DataType) -> StructType:
@@ -121,6 +123,12 @@ class Counted:
     def id_type(self) -> DataType:
         return self.kept.schema["ids"].dataType.elementType  # type: ignore[attr-defined]
 
+    def joined(self, other: "Counted") -> "Counted":
+        mine, theirs = self.kept, other.kept
+        facts = {name: mine.facts[name] + theirs.facts[name] for name in ("sizes", "skipped")}
+        files, size = [*mine.files, *theirs.files], mine.size + theirs.size
+        return replace(self, kept=replace(mine, facts=facts, files=files, size=size))
+
     def sizes(self, fresh: bool | None = None) -> list[ChunkSize]:
         return sorted(
             ChunkSize(size["chunk"], size["documents"], size["entries"])
@@ -151,15 +159,20 @@ def count_records(records: DataFrame, task: CountTask) -> DataFrame:
     return chunks.withColumn("is_fresh", F.lit(True))
 
 
+def chunk_number(serial: _Serial, side: int, is_carried: bool) -> _Serial:
+    """Unique in a run, given serials that are unique in a step."""
+    return serial * 4 + 2 * is_carried + side
+
+
 def keep_chunks(
     stash: Stash,
     chunks: Callable[[], DataFrame],
     side: int,
     max_bad_records: int,
-    is_uneven: bool = True,
+    kind: ChunkKind = "vectors",
 ) -> Counted:
-    """`is_uneven` says that the input's files may differ widely in the work that they hold."""
-    number = (F.monotonically_increasing_id() * 2 + side).alias("chunk")
+    """`vectors` are those of a whole corpus, which an update makes of the other two kinds."""
+    number = chunk_number(F.monotonically_increasing_id(), side, kind == "carried").alias("chunk")
     facts = {
         "sizes": F.collect_list(
             F.when(F.col("documents") > 0, F.struct("chunk", "is_fresh", "sources", *_SIZES))
@@ -167,8 +180,8 @@ def keep_chunks(
         "skipped": F.collect_list("skipped"),
         "fault": F.min(F.try_element_at("malformed", F.lit(1))),
     }
-    step = Step(f"vectors{suffix(side)}", "Counting terms" + " (against)" * side)
-    reading = stash.in_small_tasks if is_uneven else {}
+    step = Step(f"{kind}{suffix(side)}", "Counting terms" + " (against)" * side)
+    reading = stash.in_small_tasks if kind == "vectors" else {}
     kept = stash.keep(step, lambda: chunks().select(number, "*"), facts, reading=reading)
     counted = Counted(kept, side)
     if counted.skipped.get(MALFORMED, 0) > max_bad_records:
@@ -182,9 +195,9 @@ def by_id(rows: DataFrame, documents: int) -> DataFrame:
     return rows.repartition(tasks, "id") if tasks > 1 else rows.coalesce(1)
 
 
-def refuse_repeated(ids: pa.Array, name: str) -> None:
-    ids = ids.sort()
-    if len(repeated := ids[1:].filter(pc.equal(ids[1:], ids[:-1]))):
+def refuse_repeated(sorted_ids: pa.Array, name: str) -> None:
+    later = sorted_ids[1:]
+    if len(repeated := later.filter(pc.equal(later, sorted_ids[:-1]))):
         raise InputError(
             f"The id {repeated[0]} is repeated in {name}. Each document needs an id of its own: "
             "mend the input, or choose another --id-column."
@@ -198,9 +211,9 @@ def _in_order_of_id(name: str, batches: frames.Batches) -> Iterator[dict[str, An
         yield dict(zip(documents.schema.names, documents.columns, strict=True))
 
 
-def refuse_empty(counted: Counted, name: str) -> None:
-    if not counted.total("documents"):
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in counted.skipped.items())
+def refuse_empty(documents: int, skipped: dict[str, int], name: str) -> None:
+    if not documents:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
         raise InputError(
             f"There are no documents in {name}"
             + (f": all its records were skipped ({reasons})." if reasons else ".")
@@ -209,7 +222,7 @@ def refuse_empty(counted: Counted, name: str) -> None:
 
 def keep_documents(stash: Stash, counted: Counted, name: str) -> Kept:
     """Refuses a repeated id, and a corpus with none. `name` says what was read."""
-    refuse_empty(counted, name)
+    refuse_empty(counted.total("documents"), counted.skipped, name)
 
     def build() -> frames.Mapped:
         fields = F.inline(F.arrays_zip("ids", "titles", "words")).alias("id", "title", "words")

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
 from textsim import frames
-from textsim.arrays import Array, to_arrow, to_numpy, unpack
+from textsim.arrays import Array, is_among, to_arrow, to_numpy, unpack
 from textsim.join.chunks import counts_in, rows_of
 from textsim.join.neighbours import Floors, Neighbours
 from textsim.join.rankings import Rankings
@@ -40,6 +40,11 @@ def _least_scores(scores: Array, measure: str) -> Array:
     return scores * retained ** (2 if measure == "jaccard" else 1) - _MARGIN
 
 
+def lists_in(rows: Sequence[dict[str, Any]]) -> Rankings:
+    """Of one or more rows of `neighbours/`."""
+    return Rankings.concatenate([Rankings.unpack(row["lists"].as_buffer()) for row in rows])
+
+
 @dataclass(frozen=True)
 class Recall:
     """Reads stored lists inside a task."""
@@ -47,28 +52,30 @@ class Recall:
     settings: Settings
     stale: Sequence[pa.Array]  # for each side, the ids whose stored scores say nothing tonight
 
-    def _remaining(self, packed: Sequence[pa.Buffer]) -> Rankings:
-        lists = Rankings.concatenate([Rankings.unpack(part) for part in packed])
-        is_stale = pc.is_in(lists.ids, self.stale[0].cast(lists.ids.type))
-        return lists.take(np.flatnonzero(~to_numpy(is_stale))).without_neighbours(self.stale[-1])
+    def _remaining(self, lists: Rankings) -> Rankings:
+        rows = np.flatnonzero(~is_among(lists.ids, self.stale[0]))
+        return lists.take(rows).without_neighbours(self.stale[-1])
+
+    def lists_of(self, ids: pa.Array, stored: Rankings) -> Rankings:
+        """Of unchanged documents, while weights stay as they are."""
+        rows = to_numpy(pc.index_in(ids, stored.ids))
+        return stored.take(rows).without_neighbours(self.stale[-1])
 
     def exhausted(self, batches: frames.Batches) -> Iterator[dict[str, Any]]:
         """The documents that have too few neighbours left, and may have more below their floor."""
         for row in rows_of(batches):
-            lists = self._remaining([row["lists"].as_buffer()])
+            lists = self._remaining(lists_in([row]))
             is_cut = to_numpy(lists.floors.ids.is_valid())
             is_cut = is_cut | (lists.floors.scores > self.settings.least_score)
             rows = np.flatnonzero(is_cut & (lists.lengths < self.settings.top_k))
             yield {"id": lists.ids.take(to_arrow(rows))}
 
-    def start_of(
-        self, ids: pa.Array, packed: Sequence[pa.Buffer]
-    ) -> tuple[Neighbours | None, Floors]:
+    def start_of(self, ids: pa.Array, stored: Rankings) -> tuple[Neighbours | None, Floors]:
         """What a block starts from, given the lists of the chunks that its documents were in."""
-        lists, least_score = self._remaining(packed), self.settings.least_score
         if not self.settings.needs_frequencies:
-            lists = lists.take(to_numpy(pc.index_in(ids, lists.ids)))
+            lists = self.lists_of(ids, stored)
             return lists.best, lists.floors
+        lists, least_score = self._remaining(stored), self.settings.least_score
         rows = np.flatnonzero(lists.lengths >= self.settings.top_k)
         last = lists.best.scores[lists.best.starts[rows + 1] - 1]
         bounds = np.append(_least_scores(last, self.settings.measure), least_score)

@@ -12,14 +12,17 @@ from functools import partial
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import BinaryType, DataType, DoubleType, IntegerType, LongType, StructType
+from pyspark.sql.types import BinaryType, DoubleType, IntegerType, LongType, StructType
 
 from textsim import frames
 from textsim.join import schedule
+from textsim.pipeline.arrow_parquet import Table, Tables
+from textsim.pipeline.counting import Counted
 from textsim.pipeline.earlier import Earlier
-from textsim.pipeline.join_tasks import JoinTasks, rank_stored
+from textsim.pipeline.join_tasks import JoinTasks
 from textsim.pipeline.stash import ONE_TASK_A_FILE, Kept, Stash, Step
 from textsim.pipeline.vectors import Corpora
+from textsim.settings import Settings
 
 LABEL = "Joining"
 # Found neighbours are merged into their blocks once they are this many times the output.
@@ -30,6 +33,16 @@ _BLOCK = frames.schema_of(
 )
 _FOUND = frames.schema_of(block=IntegerType(), best=BinaryType(), entries=LongType())
 _LISTS = frames.schema_of(chunk=LongType(), lists=BinaryType())
+
+
+def pair_schema(sides: Sequence[Counted], settings: Settings) -> StructType:
+    score = {settings.score_column: DoubleType()}
+    schema = frames.schema_of(id_a=sides[0].id_type, id_b=sides[-1].id_type, **score)
+    return schema.add("rank", IntegerType()) if settings.top_k else schema
+
+
+def list_tables(sides: Sequence[Counted], settings: Settings) -> dict[str, Table]:
+    return {"neighbours": Table(_LISTS), "pairs": Table(pair_schema(sides, settings))}
 
 
 def _meeting_rows(blocks: Kept, meetings: Sequence[schedule.Meeting]) -> DataFrame:
@@ -48,11 +61,11 @@ def _meeting_rows(blocks: Kept, meetings: Sequence[schedule.Meeting]) -> DataFra
     return frames.union_of(parts)
 
 
-def _by_block(rows: DataFrame, blocks: int) -> DataFrame:
+def by_block(rows: DataFrame, blocks: int) -> DataFrame:
     return rows.repartitionById(blocks, F.col("block")) if blocks > 1 else rows.coalesce(1)
 
 
-def _looked_up(table: Mapping[int, object], kind: str) -> Column:
+def looked_up(table: Mapping[int, object], kind: str) -> Column:
     """Each row's entry, by its chunk."""
     entries = F.from_json(F.lit(json.dumps(table)), f"map<string,{kind}>")
     return entries[F.col("chunk").cast("string")]
@@ -83,7 +96,7 @@ class Join:
             meetings += schedule.meetings_between(settled, against[0])
         else:
             meetings = schedule.meetings_within(fresh) + schedule.meetings_between(fresh, settled)
-        self.work = self._work_of(self._alone + meetings)
+        self.work = schedule.work_of(self._costs, self._alone + meetings)
         self.block_count = len(self._costs)
         held = meetings if k else self._alone + meetings
         self._rounds = list(schedule.rounds_of(held, cores, len(fresh)))
@@ -94,15 +107,11 @@ class Join:
 
     @property
     def facts(self) -> dict[str, int]:
-        """`work` sums the products of the costs of the blocks that meet."""
         return {"blocks": self.block_count, "rounds": len(self._rounds), "work": self.work}
-
-    def _work_of(self, meetings: Sequence[schedule.Meeting]) -> int:
-        return sum(self._costs[a] * self._costs[b] // (1 + (a == b)) for a, b in meetings)
 
     def _step(self, name: str, meetings: Sequence[schedule.Meeting]) -> Step:
         start = self._done
-        self._done += self._work_of(meetings) / max(self.work, 1)
+        self._done += schedule.work_of(self._costs, meetings) / max(self.work, 1)
         return Step(name, LABEL, start, min(self._done, 1.0))
 
     def _routed(self, lists: DataFrame) -> DataFrame:
@@ -112,20 +121,20 @@ class Join:
         for chunk, sources in self._corpora.sides[0].sources(fresh=are_only_bounds).items():
             for source in sources:
                 blocks[source].add(self._block_of[chunk])
-        routes = _looked_up({chunk: sorted(found) for chunk, found in blocks.items()}, "array<int>")
+        routes = looked_up({chunk: sorted(found) for chunk, found in blocks.items()}, "array<int>")
         return lists.select("lists", F.explode(routes).alias("block"))
 
     def _build(self, earlier: Earlier | None) -> DataFrame:
         parts = [
             # The two sides' ids may differ in type, so they get a column each.
             self._corpora.chunks(side.side)
-            .withColumn("block", _looked_up(self._block_of, "int"))
+            .withColumn("block", looked_up(self._block_of, "int"))
             .withColumnRenamed("ids", f"ids_{side.side}")
             for side in self._corpora.sides
         ]
         parts += [self._routed(earlier.lists)] if earlier else []
         tasks = replace(self._tasks, recall=earlier.recall if earlier else None)
-        rows = _by_block(frames.union_of(parts), self.block_count)
+        rows = by_block(frames.union_of(parts), self.block_count)
         return frames.map_batches(rows, tasks.build, _BLOCK)
 
     def _meet(self, blocks: Kept, meetings: Sequence[schedule.Meeting]) -> DataFrame:
@@ -134,7 +143,7 @@ class Join:
 
     def _settle(self, blocks: Kept, found: Sequence[Kept]) -> DataFrame:
         rows = frames.union_of([blocks.frame, *(part.frame for part in found)])
-        return frames.map_batches(_by_block(rows, self.block_count), self._tasks.settle, _BLOCK)
+        return frames.map_batches(by_block(rows, self.block_count), self._tasks.settle, _BLOCK)
 
     def _meet_all(self, earlier: Earlier | None) -> DataFrame:
         """Top k: each block's row and found rows, in a partition."""
@@ -156,34 +165,21 @@ class Join:
             )
         receivers = blocks.frame.where(F.col("block") < len(self._receivers)).drop("counts")
         rows = frames.union_of([receivers, *(part.frame for part in found)])
-        return _by_block(rows, len(self._receivers))
-
-    def _pair_schema(self, **more: DataType) -> StructType:
-        sides, score = self._corpora.sides, {self._corpora.settings.score_column: DoubleType()}
-        return frames.schema_of(id_a=sides[0].id_type, id_b=sides[-1].id_type, **score, **more)
+        return by_block(rows, len(self._receivers))
 
     def ranked_pairs(self) -> frames.Mapped:
         """Top k: the rows of `pairs/`."""
-        schema = self._pair_schema(rank=IntegerType())
+        schema = pair_schema(self._corpora.sides, self._corpora.settings)
         return frames.Mapped(self._meet_all(None), self._tasks.finish_pairs, schema)
 
-    def lists_and_pairs(self, earlier: Earlier | None) -> tuple[Kept, Kept]:
-        """Top k: `neighbours/` and `pairs/`."""
-        stash, rows = self._stash, self._meet_all(earlier)
-        finish = partial(frames.map_batches, rows, self._tasks.finish_lists, _LISTS)
-        lists = stash.keep(Step("neighbours", "Writing pairs", 0, 0.5), finish)
-        task = partial(rank_stored, self._corpora.settings)
-        schema = self._pair_schema(rank=IntegerType())
-        pairs = stash.keep(
-            Step("pairs", "Writing pairs", 0.5),
-            lambda: frames.Mapped(lists.frame, task, schema),
-            reading=ONE_TASK_A_FILE,
-        )
-        return lists, pairs
+    def lists_and_pairs(self, earlier: Earlier | None) -> Tables:
+        """Top k: the rows of `neighbours/` and `pairs/`."""
+        tables = list_tables(self._corpora.sides, self._corpora.settings)
+        return Tables(self._meet_all(earlier), self._tasks.finish_lists, tables)
 
     def pairs(self) -> list[Kept]:
         """No top k: each round's pairs, which are final as they are."""
-        schema = self._pair_schema()
+        schema = pair_schema(self._corpora.sides, self._corpora.settings)
         blocks = self._stash.keep(self._step("blocks", []), partial(self._build, None))
 
         def meet(meetings: Sequence[schedule.Meeting]) -> frames.Mapped:

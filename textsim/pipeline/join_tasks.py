@@ -5,23 +5,24 @@ for top k also `floors` and `best`.
 A *found row* has only `block` and `best`: more neighbours for that block's documents.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textsim.arrays import offsets_of, pack, spans_of, to_arrow, to_numpy, unpack
+from textsim.arrays import pack, to_numpy, unpack
 from textsim.frames import Batches
 from textsim.join.blocks import Block, passing_pairs, top_neighbours
 from textsim.join.chunks import counts_in, rows_of
 from textsim.join.neighbours import Floors, Neighbours, merge_neighbours
 from textsim.join.rankings import Rankings
 from textsim.join.weights import Weighting
-from textsim.pipeline.earlier import Recall
+from textsim.pipeline.arrow_parquet import NamedRows
+from textsim.pipeline.earlier import Recall, lists_in
 from textsim.settings import Settings
 from textsim.text.counts import TermCounts, concatenate_counts
 
@@ -56,20 +57,15 @@ def _ranked(lists: Rankings, settings: Settings) -> Iterator[dict[str, Any]]:
     k = min(settings.top_k or 0, int(lists.lengths.max(initial=0)))
     order, step = to_numpy(pc.sort_indices(lists.ids)), max(_NEIGHBOURS_PER_BATCH // max(k, 1), 1)
     for start in range(0, len(order), step):
-        part = lists.take(order[start : start + step], k)
-        lengths = part.lengths
-        yield {
-            "id_a": part.ids.take(to_arrow(np.repeat(np.arange(len(lengths)), lengths))),
-            "id_b": part.best.ids,
-            settings.score_column: np.abs(part.best.scores),
-            "rank": to_arrow(spans_of(np.ones(len(lengths), np.int64), lengths)),
-        }
+        yield lists.take(order[start : start + step], k).pairs(settings.score_column)
 
 
-def rank_stored(settings: Settings, batches: Batches) -> Iterator[dict[str, Any]]:
-    """The rows of `pairs/`, from those of one block in `neighbours/`."""
-    if parts := [Rankings.unpack(row["lists"].as_buffer()) for row in rows_of(batches)]:
-        yield from _ranked(Rankings.concatenate(parts), settings)
+def stored_lists(lists: Rankings, sizes: Mapping[int, int], settings: Settings) -> NamedRows:
+    """`neighbours` and `pairs` of the documents of some chunks, which have these sizes."""
+    for chunk, (first, end) in zip(sizes, pairwise([0, *accumulate(sizes.values())]), strict=True):
+        yield "neighbours", {"chunk": [chunk], "lists": [lists.take(np.arange(first, end)).pack()]}
+    for rows in _ranked(lists, settings):
+        yield "pairs", rows
 
 
 @dataclass(frozen=True)
@@ -96,9 +92,9 @@ class JoinTasks:
         state: dict[str, Any] = {}
         if self.k:
             best, floors = None, Floors.at(self.weighting.settings.least_score, len(ids))
-            lists = [row["lists"].as_buffer() for row in received if not row["counts"].is_valid]
+            lists = [row for row in received if not row["counts"].is_valid]
             if self.recall and lists:
-                best, floors = self.recall.start_of(ids, lists)
+                best, floors = self.recall.start_of(ids, lists_in(lists))
             if self.is_mutual and number in self.fresh_blocks:
                 (best,) = top_neighbours([Block(ids, counts, floors)], self.weighting, self.k)
             state = _block_state(best, floors, self.k) if best else {"floors": [floors.pack()]}
@@ -155,9 +151,7 @@ class JoinTasks:
         for lists, _ in self._finished(batches):
             yield from _ranked(lists, self.weighting.settings)
 
-    def finish_lists(self, batches: Batches) -> Iterator[dict[str, Any]]:
-        """A row for each chunk."""
+    def finish_lists(self, batches: Batches) -> NamedRows:
         for lists, members in self._finished(batches):
-            ends = pairwise(offsets_of(to_numpy(members["sizes"])))
-            packed = [lists.take(np.arange(first, end)).pack() for first, end in ends]
-            yield {"chunk": members["chunks"], "lists": packed}
+            sizes = zip(members["chunks"].to_pylist(), members["sizes"].to_pylist(), strict=True)
+            yield from stored_lists(lists, dict(sizes), self.weighting.settings)

@@ -7,32 +7,25 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from textsim import frames
-from textsim.errors import InputError
 from textsim.join.schedule import most_documents
 from textsim.pipeline import changes, counting
-from textsim.pipeline.carrying import carry_chunks
+from textsim.pipeline.carrying import Carry
 from textsim.pipeline.counting import Counted
-from textsim.pipeline.earlier import Earlier, Recall, drifted
-from textsim.pipeline.job import Job
+from textsim.pipeline.differences import Differences, TooManyIds
+from textsim.pipeline.earlier import Earlier, Recall
 from textsim.pipeline.join import Join
 from textsim.pipeline.pair_changes import PAIR_CHANGES, StoredPairs, keep_pair_changes
 from textsim.pipeline.run import Run, well_sized
-from textsim.pipeline.size_guard import check_size
-from textsim.pipeline.stash import PLAIN_ROWS, Kept, Step
+from textsim.pipeline.size_guard import check_size, needs_estimate
+from textsim.pipeline.stash import PLAIN_ROWS, Step
+from textsim.pipeline.sweep import Sweep
 from textsim.pipeline.vectors import Corpora, weigh_corpora
-from textsim.results import reading
-from textsim.results.layout import FORMAT_VERSION, Draft
-from textsim.settings import CUTS, SCORES, flag_of, option_names
+from textsim.results.layout import Draft
 from textsim.views.result import Result
-
-# The ids of changed documents pass through the driver to every task, so their number is bounded.
-MOST_LISTED_IDS = 1_000_000
-_RULE_NAMES = {"stop_words": "stop words", "synonyms": "synonyms", "version": "text rules"}
 
 
 def _list_length(top_k: int | None) -> int:
@@ -40,177 +33,154 @@ def _list_length(top_k: int | None) -> int:
     return top_k + max(4, top_k // 4) if top_k else 0
 
 
-def _changed_settings(job: Job, previous: Result) -> list[str]:
-    names = [name for name in option_names(CUTS, SCORES) if name != "max_pairs"]
-    # By their spelling, since --max-df 1 is a count and 1.0 a share.
-    found = [
-        flag_of(n)
-        for n in names
-        if repr(getattr(job.settings, n)) != repr(getattr(previous.settings, n))
-    ]
-    old_rules, new_rules = previous.rules.to_json(), job.rules.to_json()
-    found += [_RULE_NAMES.get(n, flag_of(n)) for n in new_rules if old_rules[n] != new_rules[n]]
-    found += ["--against"] * (previous.has_against != bool(job.settings.against))
-    return found + ["the stored format"] * (previous.facts["format_version"] != FORMAT_VERSION)
-
-
-def _ids_in(kept: Kept) -> pa.Array:
-    """Less any whose `change` is that they were added."""
-    tables = reading.row_groups(kept.files, ["id", "change"])
-    if "change" in kept.schema.names:
-        tables = (table.filter(pc.field("change") != "added") for table in tables)
-    ids = reading.gathered(kept.files, tables)["id"].combine_chunks()
-    return ids.cast(frames.arrow_schema(kept.spark, kept.schema).field("id").type)
-
-
 class Night:
     def __init__(self, run: Run, previous: Result | None) -> None:
         self.run, self.previous = run, previous
         self.stash, self.settings = run.stash, run.job.settings
         self.k = _list_length(self.settings.top_k)
-        self.sides = range(len(run.job.inputs))
-        self.document_changes: dict[int, Kept] = {}
-        self.reason = self._reason_for_full_run()
+        self.differences = Differences(run, previous)
+        self.sides, self._old = self.differences.sides, self.differences.old
 
-    def _old(self, folder: str, side: int = 0) -> DataFrame:
-        assert self.previous is not None
-        return frames.read_stored(self.run.spark, self.previous.files(folder, side))
+    def compute(self) -> Draft:
+        if reason := self.differences.reason_for_full_run():
+            return self._start_over(reason)
+        changed = [self.differences.read(side).where("not is_same") for side in self.sides]
+        if not any(found.facts["rows"] for found in self.differences.documents.values()):
+            return self._repeat(changed)
+        try:
+            stale = self.differences.stale_ids()
+            searched = [ids[:0] for ids in stale]
+            if self._keeps_lists:
+                searched[0] = self.differences.exhausted_ids(Recall(self.settings, stale))
+        except TooManyIds as too_many:
+            return self._start_over(str(too_many))
+        fresh = [self._fresh(side, changed[side], searched[side]) for side in self.sides]
+        carries = [self._carry(pa.concat_arrays(ids)) for ids in zip(stale, searched, strict=True)]
+        return self._swept(fresh, carries[0], stale) or self._rejoined(fresh, carries, stale)
 
-    def _reason_for_full_run(self) -> str | None:
-        if self.previous is None:
-            return "the store has no earlier run"
-        changed = _changed_settings(self.run.job, self.previous)
-        id_types = (
-            (self._old("documents", s).dtypes[0], self.run.records(s).dtypes[0]) for s in self.sides
-        )
-        if not changed and any(old != new for old, new in id_types):
-            changed = ["the type of the ids"]
-        return f"changed since the last run: {', '.join(changed)}" if changed else None
+    @property
+    def _keeps_lists(self) -> bool:
+        return bool(self.k) and not self.settings.needs_frequencies
 
-    def _find_changes(self, side: int, documents: DataFrame, count: int) -> None:
-        """Against nothing but itself where there is no earlier corpus."""
-        ending, name = counting.suffix(side), self.run.input_name(side)
-        if self.previous is None or side > self.previous.has_against:
-            old = documents = documents.limit(0)
-            before = count = 0
-        else:
-            old = changes.listed_documents(self._old("vectors", side))
-            before = self.previous.facts[f"counts{ending}"]["kept"]
-        found = changes.keep_document_changes(
-            self.stash, old, documents, max(before, count), side, name
-        )
-        self.document_changes[side] = found
-        self.run.folders[f"changes/documents{ending}"] = [found]
-        now = before + found.facts["added"] - found.facts["deleted"]
-        if 2 * now < before and not self.settings.allow_shrink:
-            raise InputError(
-                f"{name} has {now:,} documents, and the last run had {before:,}. "
-                "Check that the input is whole, or pass --allow-shrink."
-            )
+    def _carry(self, listed: pa.Array) -> Carry:
+        return Carry(listed, most_documents(self.settings, self.k))
 
-    def _read(self, side: int) -> DataFrame:
-        """Tonight's records, read in one pass, with the content only of those that differ."""
-
-        def build() -> DataFrame:
-            old = changes.listed_documents(self._old("vectors", side)).select(
-                "id", F.col("digest").alias("old")
-            )
-            records = self.run.records(side).withColumn("digest", counting.digest())
-            is_same = F.col("skipped").isNull() & F.col("digest").eqNullSafe(F.col("old"))
-            return records.join(old, "id", "left").select(
-                "id",
-                *(F.when(~is_same, F.col(name)).alias(name) for name in ("title", "text")),
-                "skipped",
-                "digest",
-                is_same.alias("is_same"),
-            )
-
-        step = Step(f"records{counting.suffix(side)}", "Reading")
-        records = self.stash.keep(step, build, layout=PLAIN_ROWS)
-        self._find_changes(side, records.frame.where("skipped is null"), records.facts["rows"])
-        return records.frame
-
-    def _carry(
-        self, side: int, records: DataFrame, stale: pa.Array, searched: pa.Array
-    ) -> DataFrame:
+    def _old_chunks(self, side: int) -> DataFrame:
         chunks = self._old("vectors", side).where("documents > 0")
         if self.settings.needs_frequencies:
-            chunks = chunks.join(self._old("frequencies"), "chunk", "left")
-        carried = carry_chunks(chunks, stale, searched, most_documents(self.settings, self.k))
-        return frames.union_of([carried, self.run.counted(records.where("not is_same"), self.k)])
+            return chunks.join(self._old("frequencies"), "chunk", "left")
+        return chunks
+
+    def _fresh(self, side: int, changed: DataFrame, searched: Sequence[Any] = ()) -> Counted:
+        """The changed documents, and the unchanged that must be `searched` for anew."""
+
+        def chunks() -> DataFrame:
+            parts = [self.run.counted(changed, self.k)]
+            if len(searched):
+                carry = replace(self._carry(searched), only_listed=True)
+                parts.append(carry.frame(self._old_chunks(side), is_fresh=True))
+            return frames.union_of(parts)
+
+        fresh = self.run.keep_chunks(side, chunks, "fresh")
+        counting.refuse_empty(
+            self.differences.counts[side], fresh.skipped, self.run.input_name(side)
+        )
+        return fresh
+
+    def _swept(
+        self, fresh: Sequence[Counted], carry: Carry, stale: Sequence[pa.Array]
+    ) -> Draft | None:
+        """None unless a sweep suits the night."""
+        assert self.previous is not None
+        documents = self.differences.counts[0]
+        if not self._keeps_lists or len(fresh) > 1 or needs_estimate([documents], self.settings):
+            return None
+        if not (sweep := Sweep(self.run, self.previous, fresh[0], self.k)).is_small:
+            return None
+        folders = sweep.keep(carry, Recall(self.settings, stale))
+        (carried,) = folders["vectors"]
+        self.run.folders |= folders | {"vectors": [carried, fresh[0].kept]}
+        occurrences = carried.facts["occurrences"] + fresh[0].total("occurrences")
+        findings = self.run.accounts(0, documents, fresh[0].skipped)
+        return self._draft(findings | self.run.join_findings(sweep.facts, occurrences))
+
+    def _rejoined(
+        self, fresh: Sequence[Counted], carries: Sequence[Carry], stale: Sequence[pa.Array]
+    ) -> Draft:
+        def carried(side: int) -> DataFrame:
+            # Where weights move, every document must meet every other again.
+            return carries[side].frame(self._old_chunks(side), self.settings.needs_frequencies)
+
+        sides = [
+            fresh[side].joined(self.run.keep_chunks(side, partial(carried, side), "carried"))
+            for side in self.sides
+        ]
+        # The ids are checked already, so their listing can fill the gaps in the join's work.
+        with ThreadPoolExecutor(1) as background:
+            listed = background.map(self.run.add_corpus, sides)
+            findings = self._join(sides, stale)
+            list(listed)
+        return self._draft(findings)
+
+    def _start_over(self, reason: str) -> Draft:
+        sides = [self.run.count(side, self.k) for side in self.sides]
+        for counted in sides[len(self.differences.documents) :]:
+            documents = changes.listed_documents(counted.chunks)
+            self.differences.find(counted.side, documents, counted.total("documents"))
+        return self._draft(self._join(sides, []), reason)
+
+    def _repeat(self, changed: Sequence[DataFrame]) -> Draft:
+        """Nothing changed, so last night's files are copied, and only the accounts are new."""
+        assert self.previous is not None
+        old = self.previous.facts
+        findings: dict[str, Any] = {}
+        for side in self.sides:
+            skipped = self._fresh(side, changed[side]).skipped
+            findings |= self.run.accounts(side, self.differences.counts[side], skipped)
+        findings |= {"pairs": old["pairs"], "occurrences": old["occurrences"]}
+        self._compare(None)
+        draft = self._draft(findings | {"join": dict.fromkeys(old["join"], 0)})
+        folders = {name.rpartition("/")[0] for name in old["files"]}
+        same = [name for name in folders if name and not name.startswith(("changes", "bad_"))]
+        return replace(draft, copied={name: self.previous.files(name) for name in same})
 
     def _earlier(self, corpora: Corpora, stale: Sequence[pa.Array]) -> Earlier | None:
-        assert self.previous is not None
         if self.settings.needs_frequencies:
-            moved = [
-                self.stash.keep(
-                    Step(f"drifted{counting.suffix(side)}", "Finding changes"),
-                    partial(drifted, corpora, side, self.previous.weighting),
-                )
-                for side in self.sides
-            ]
-            if any(side.facts["rows"] > MOST_LISTED_IDS for side in moved):
+            try:
+                moved = [self.differences.drifted_ids(corpora, side) for side in self.sides]
+            except TooManyIds:
                 return None
-            stale = [pa.concat_arrays([stale[s], _ids_in(moved[s])]) for s in self.sides]
+            stale = [pa.concat_arrays(ids) for ids in zip(stale, moved, strict=True)]
         return Earlier(self._old("neighbours"), Recall(self.settings, stale))
 
-    def _join(self, sides: Sequence[Counted], stale: Sequence[pa.Array]) -> tuple[Corpora, Join]:
-        """`stale` is empty in a full run."""
+    def _join(self, sides: Sequence[Counted], stale: Sequence[pa.Array]) -> dict[str, Any]:
+        """The run's findings. `stale` is empty in a full run."""
         corpora, folders = weigh_corpora(self.stash, sides, self.settings), self.run.folders
         check_size(corpora)
         join = Join(self.stash, corpora, self.k, self.run.cores)
         if self.k:
-            lists, pairs = join.lists_and_pairs(self._earlier(corpora, stale) if stale else None)
-            folders["neighbours"], folders["pairs"] = [lists], [pairs]
+            tables = join.lists_and_pairs(self._earlier(corpora, stale) if stale else None)
+            kept = self.stash.keep_tables(Step("pairs", "Writing pairs"), lambda: tables)
+            folders |= {name: [table] for name, table in kept.items()}
         else:
             parts = join.pairs()
             if stale and not self.settings.needs_frequencies:
                 step = Step("carried_pairs", "Writing pairs")
                 parts.append(self.stash.keep(step, self._unchanged_pairs, layout=PLAIN_ROWS))
             folders["pairs"] = well_sized(self.stash, parts)
-        return corpora, join
-
-    def _draft(self, corpora: Corpora, join: Join) -> Draft:
-        parts = self.run.folders["pairs"]
-        files = [file for part in parts for file in part.files]
-        update = self._compare(StoredPairs(files, sum(part.facts["rows"] for part in parts)))
-        draft = self.run.draft(corpora, join.facts)
-        draft.facts["update"] = update
-        return draft
+        findings = self.run.findings(corpora, join.facts)
+        files = [file for part in folders["pairs"] for file in part.files]
+        self._compare(StoredPairs(files, findings["pairs"]))
+        return findings
 
     def _unchanged_pairs(self) -> DataFrame:
         pairs = self._old("pairs")
         for name, side in ("id_a", 0), ("id_b", self.sides[-1]):
-            stale = self.document_changes[side].frame.where("change != 'added'")
+            stale = self.differences.documents[side].frame.where("change != 'added'")
             pairs = pairs.join(stale.select(F.col("id").alias(name)), name, "anti")
         return pairs.select(self._old("pairs").columns)
 
-    def _start_over(self, reason: str) -> Draft:
-        self.reason = reason
-        sides = [self.run.count(side, self.k) for side in self.sides]
-        for counted in sides[len(self.document_changes) :]:
-            documents = changes.listed_documents(counted.chunks)
-            self._find_changes(counted.side, documents, counted.total("documents"))
-        return self._draft(*self._join(sides, []))
-
-    def _repeat(self, records: Sequence[DataFrame]) -> Draft:
-        """Nothing changed, so last night's files are copied, and only the accounts are new."""
-        assert self.previous is not None
-        old = self.previous.facts
-        findings: dict[str, Any] = {}
-        for side in self.sides:
-            rest = partial(self.run.counted, records[side].where("not is_same"), self.k)
-            kept = old[f"counts{counting.suffix(side)}"]["kept"]
-            findings |= self.run.accounts(side, kept, self.run.keep_chunks(side, rest).skipped)
-        findings |= {"pairs": old["pairs"], "occurrences": old["occurrences"]}
-        findings |= {"join": dict.fromkeys(old["join"], 0), "update": self._compare(None)}
-        folders = {name.rpartition("/")[0] for name in old["files"]}
-        same = [name for name in folders if name and not name.startswith(("changes", "bad_"))]
-        return replace(
-            self.run.draft_with(findings), copied={name: self.previous.files(name) for name in same}
-        )
-
-    def _compare(self, new: StoredPairs | None) -> dict[str, Any]:
+    def _compare(self, new: StoredPairs | None) -> None:
         """None stands for last night's pairs."""
         old = self.previous and StoredPairs(
             self.previous.files("pairs"), self.previous.facts["pairs"]
@@ -218,45 +188,16 @@ class Night:
         nights = [pairs for pairs in (old, new) if pairs]
         found = keep_pair_changes(self.stash, nights[0], nights[-1], self.settings.min_change)
         self.run.folders["changes/pairs"] = [found]
+
+    def _draft(self, findings: dict[str, Any], full_run_reason: str | None = None) -> Draft:
         documents = [
-            changes.tally(self.document_changes[s], changes.DOCUMENT_CHANGES) for s in self.sides
+            changes.tally([self.differences.documents[side]], changes.DOCUMENT_CHANGES)
+            for side in self.sides
         ]
-        return {
-            "full_run_reason": self.reason,
+        update = {
+            "full_run_reason": full_run_reason,
             "documents": documents[0],
             "against_documents": documents[1] if len(documents) > 1 and self.previous else None,
-            "pairs": changes.tally(found, PAIR_CHANGES),
+            "pairs": changes.tally(self.run.folders["changes/pairs"], PAIR_CHANGES),
         }
-
-    def compute(self) -> Draft:
-        if self.reason:
-            return self._start_over(self.reason)
-        records = [self._read(side) for side in self.sides]
-        found = list(self.document_changes.values())
-        if not any(side.facts["rows"] for side in found):
-            return self._repeat(records)
-        if any(side.facts["edited"] + side.facts["deleted"] > MOST_LISTED_IDS for side in found):
-            return self._start_over(f"over {MOST_LISTED_IDS:,} documents were edited or deleted")
-        stale = [_ids_in(side) for side in found]
-        searched = [ids[:0] for ids in stale]
-        if self.k and not self.settings.needs_frequencies:
-            ids = frames.schema_of(id=found[0].schema["id"].dataType)
-            rows = frames.Mapped(
-                self._old("neighbours"), Recall(self.settings, stale).exhausted, ids
-            )
-            exhausted = self.stash.keep(Step("exhausted", "Finding changes"), lambda: rows)
-            if exhausted.facts["rows"] > MOST_LISTED_IDS:
-                return self._start_over(f"over {MOST_LISTED_IDS:,} documents lost their neighbours")
-            searched[0] = _ids_in(exhausted)
-        sides = [
-            self.run.keep_chunks(s, partial(self._carry, s, records[s], stale[s], searched[s]))
-            for s in self.sides
-        ]
-        for counted in sides:
-            counting.refuse_empty(counted, self.run.input_name(counted.side))
-        # The ids are checked already, so their listing can fill the gaps in the join's work.
-        with ThreadPoolExecutor(1) as background:
-            listed = background.map(self.run.add_corpus, sides)
-            corpora, join = self._join(sides, stale)
-            list(listed)
-        return self._draft(corpora, join)
+        return self.run.draft(findings | {"update": update})

@@ -33,7 +33,7 @@ def run_pairs(job: Job, output: Location, context: Context) -> None:
         check_size(corpora)
         join = Join(run.stash, corpora, k, run.cores)
         run.folders["pairs"] = keep_pairs(run.stash, join, settings)
-        draft = run.draft(corpora, join.facts)
+        draft = run.draft(run.findings(corpora, join.facts))
         workspace.lease.check()
         publishing.prepare(output, settings.overwrite)
         workspace.forget()

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from textsim import __version__, frames
 from textsim.join import schedule
 from textsim.pipeline import counting
-from textsim.pipeline.counting import Counted, CountTask
+from textsim.pipeline.counting import ChunkKind, Counted, CountTask
 from textsim.pipeline.job import Context, Job
 from textsim.pipeline.stash import PLAIN_ROWS, FolderStash, Kept, Stash, Step
 from textsim.pipeline.vectors import Corpora
@@ -57,12 +57,10 @@ class Run:
             self._records[side] = self.job.inputs[side].records(self.spark)
         return self._records[side]
 
-    def keep_chunks(
-        self, side: int, chunks: Callable[[], DataFrame], is_uneven: bool = False
-    ) -> Counted:
+    def keep_chunks(self, side: int, chunks: Callable[[], DataFrame], kind: ChunkKind) -> Counted:
         """Also lists the malformed records."""
         most_bad, ending = self.job.settings.max_bad_records, counting.suffix(side)
-        counted = counting.keep_chunks(self.stash, chunks, side, most_bad, is_uneven)
+        counted = counting.keep_chunks(self.stash, chunks, side, most_bad, kind)
         if MALFORMED in counted.skipped:
             faults = counted.kept.frame.select(F.explode("malformed").alias("record")).coalesce(1)
             step = Step(f"bad_records{ending}", "Listing bad records")
@@ -83,9 +81,7 @@ class Run:
         )
 
     def count(self, side: int, k: int) -> Counted:
-        counted = self.keep_chunks(
-            side, lambda: self.counted(self.records(side), k), is_uneven=True
-        )
+        counted = self.keep_chunks(side, lambda: self.counted(self.records(side), k), "vectors")
         self.add_corpus(counted)
         return counted
 
@@ -101,7 +97,7 @@ class Run:
         }
         return {f"counts{counting.suffix(side)}": counts}
 
-    def draft_with(self, findings: dict[str, Any]) -> Draft:
+    def draft(self, findings: dict[str, Any]) -> Draft:
         facts = {
             "format": "textsim result",
             "format_version": FORMAT_VERSION,
@@ -118,14 +114,14 @@ class Run:
         }
         return Draft(facts, files, self.job.rules.to_json())
 
-    def draft(self, corpora: Corpora, join: dict[str, int]) -> Draft:
+    def join_findings(self, join: dict[str, int], occurrences: int) -> dict[str, Any]:
+        pairs = sum(part.facts["rows"] for part in self.folders["pairs"])
+        return {"pairs": pairs, "occurrences": occurrences, "join": join}
+
+    def findings(self, corpora: Corpora, join: dict[str, int]) -> dict[str, Any]:
         if corpora.frequencies:
             self.folders["frequencies"] = [corpora.frequencies]
         findings: dict[str, Any] = {}
         for side in corpora.sides:
             findings |= self.accounts(side.side, side.total("documents"), side.skipped)
-        pairs = sum(part.facts["rows"] for part in self.folders["pairs"])
-        occurrences = corpora.weighting.occurrences
-        return self.draft_with(
-            findings | {"pairs": pairs, "occurrences": occurrences, "join": join}
-        )
+        return findings | self.join_findings(join, corpora.weighting.occurrences)

@@ -1,6 +1,6 @@
 """Refuse a result that would be too large, before the join."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from textsim.errors import UsageError
 from textsim.join.chunks import counts_in, rows_of
 from textsim.join.estimate import BYTES_PER_PAIR, SAMPLE_DOCUMENTS, estimate_pairs, most_pairs
 from textsim.pipeline.vectors import Corpora
+from textsim.settings import Settings
 from textsim.text.counts import TermCounts, concatenate_counts
 
 _SAMPLE_ENTRIES = 2_000_000
@@ -26,10 +27,14 @@ def _sample(share: float, batches: frames.Batches) -> Iterator[dict[str, Any]]:
         yield {"counts": [pack(counts.take(np.flatnonzero(draws < share)).columns())]}
 
 
+def needs_estimate(documents: Sequence[int], settings: Settings) -> bool:
+    return most_pairs(documents, settings) > settings.max_pairs
+
+
 def check_size(corpora: Corpora) -> None:
     settings = corpora.settings
     documents = [side.total("documents") for side in corpora.sides]
-    if most_pairs(documents, settings) <= settings.max_pairs:
+    if not needs_estimate(documents, settings):
         return
     samples = []
     for side in corpora.sides:

@@ -6,7 +6,8 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,10 +16,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from textsim import frames
-from textsim.pipeline import arrow_parquet
+from textsim.pipeline.arrow_parquet import Tables
+from textsim.pipeline.delivery import Written, deliver, parts_in
 from textsim.pipeline.failures import explained
 from textsim.pipeline.progress import Progress
-from textsim.storage import Entry, Location
+from textsim.storage import Location
 
 Build: TypeAlias = Callable[[], DataFrame | frames.Mapped]
 
@@ -105,15 +107,19 @@ class Stash(ABC):
         `reading` holds SQL settings for how files are split into tasks.
         Rows that come as `Mapped` are encoded by their task, and take no `facts` or `layout`.
         """
+        with self._running(step, reading):
+            return self._keep(step.name, build, facts or {}, layout)
+
+    @contextmanager
+    def _running(self, step: Step, reading: Mapping[str, object] | None) -> Iterator[None]:
         started = time.monotonic()
         with (
             explained(),
             self.progress.step(step.label, step.start, step.end),
             frames.configured(self.spark, reading or {}),
         ):
-            kept = self._keep(step.name, build, facts or {}, layout)
+            yield
         self.seconds[step.label] += time.monotonic() - started
-        return kept
 
     @abstractmethod
     def _keep(
@@ -139,34 +145,14 @@ class SessionStash(Stash):
         return Kept(self.spark, found, frame.schema, checkpoint=frame)
 
 
-def _parts_in(folder: Location) -> list[Entry]:
-    return [e for e in folder.children() if e.location.name.startswith("part-") and e.size]
-
-
-def _write(
-    rows: DataFrame | frames.Mapped,
-    folder: Location,
-    facts: Mapping[str, Column],
-    layout: Mapping[str, str],
-) -> tuple[dict[str, Any], list[Entry]]:
-    """The step's facts and files."""
+def _write_frame(
+    rows: DataFrame, folder: Location, facts: Mapping[str, Column], layout: Mapping[str, str]
+) -> Written:
     observation = Observation()
-    if not isinstance(rows, frames.Mapped):
-        rows.observe(observation, _summary(facts)).write.options(**layout).parquet(folder.uri)
-        return json.loads(observation.get["facts"]), _parts_in(folder)
-    totals = _summary({name: F.coalesce(F.sum(name), F.lit(0)) for name in ("rows", "size")})
-    arrow_parquet.deliver(
-        arrow_parquet.encoded_files(rows).observe(observation, totals), folder.uri
-    )
-    found = dict(json.loads(observation.get["facts"]))
-    size = found["size"]
-    if not found["rows"]:
-        (folder / "part-empty").write(empty := arrow_parquet.empty_file(rows))
-        size += len(empty)
-    parts = _parts_in(folder)
-    if sum(part.size for part in parts) != size:
-        raise RuntimeError(f"Spark did not write the files in {folder} byte for byte.")
-    return found, parts
+    rows.observe(observation, _summary(facts)).write.options(**layout).parquet(folder.uri)
+    sizes = {part.location.name: part.size for part in parts_in(folder)}
+    found = json.loads(observation.get["facts"])
+    return Written(found, rows.schema.jsonValue(), sorted(sizes), sum(sizes.values()))
 
 
 class FolderStash(Stash):
@@ -183,28 +169,37 @@ class FolderStash(Stash):
         self._folder, self._check_lease = folder, check_lease
         self.resumed: list[str] = []
 
+    def keep_tables(self, step: Step, build: Callable[[], Tables]) -> dict[str, Kept]:
+        """Like `keep`, for a step that fills one or more tables."""
+        with self._running(step, None):
+            return self._once(step.name, lambda folder: deliver(build(), folder))
+
     def _keep(
         self, name: str, build: Build, facts: Mapping[str, Column], layout: Mapping[str, str]
     ) -> Kept:
+        def write(folder: Location) -> dict[str, Written]:
+            if isinstance(rows := build(), frames.Mapped):
+                return deliver(Tables.of(name, rows), folder)
+            return {name: _write_frame(rows, folder, facts, layout)}
+
+        return self._once(name, write)[name]
+
+    def _once(self, name: str, write: Callable[[Location], dict[str, Written]]) -> dict[str, Kept]:
         marker = self._folder / f"{name}.json"
         if marker.exists():
             self.resumed.append(name)
         else:
             (self._folder / name).delete()
             # A killed run's tasks may linger for a moment, so no folder is written twice.
-            attempt, rows = f"{name}/{uuid.uuid4().hex[:8]}", build()
-            found, files = _write(rows, self._folder / attempt, facts, layout)
+            attempt = f"{name}/{uuid.uuid4().hex[:8]}"
+            tables = write(self._folder / attempt)
             self._check_lease()
-            marker.write_json(
-                {
-                    "facts": found,
-                    "schema": rows.schema.jsonValue(),
-                    "files": sorted(f"{attempt}/{file.location.name}" for file in files),
-                    "size": sum(file.size for file in files),
-                }
-            )
+            marker.write_json({"folder": attempt, "tables": tables})
         done = marker.read_json()
-        paths = [self._folder / file for file in done["files"]]
-        return Kept(
-            self.spark, done["facts"], StructType.fromJson(done["schema"]), paths, done["size"]
-        )
+        folder = self._folder / done["folder"]
+        return {
+            table: Kept(
+                self.spark, facts, StructType.fromJson(schema), [folder / n for n in names], size
+            )
+            for table, (facts, schema, names, size) in done["tables"].items()
+        }

@@ -14,12 +14,11 @@ from textsim import frames
 from textsim.arrays import to_arrow
 from textsim.join.chunks import counts_in, rows_of
 from textsim.join.frequencies import split_vocabulary, total_frequencies
+from textsim.join.schedule import bucket_count
 from textsim.join.weights import Weighting
 from textsim.pipeline.counting import Counted
 from textsim.pipeline.stash import Kept, Stash, Step
 from textsim.settings import Settings
-
-_TERMS_PER_BUCKET = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def weigh_corpora(stash: Stash, sides: Sequence[Counted], settings: Settings) ->
     )
 
     def count_frequencies() -> DataFrame:
-        buckets = max(-(-terms // _TERMS_PER_BUCKET), min(stash.cores, terms // 200_000 + 1))
+        buckets = bucket_count(terms, stash.cores)
         chunks = frames.union_of([side.chunks.select("chunk", "counts") for side in sides])
         shares = frames.map_batches(
             chunks,
