@@ -77,6 +77,7 @@ class Mapped:
     source: DataFrame
     task: Task
     schema: StructType
+    summed: Sequence[str] = ()  # columns whose sums are wanted as facts of the step
 
     def frame(self) -> DataFrame:
         schema = arrow_schema(self.source.sparkSession, self.schema)

@@ -5,12 +5,13 @@ in a pass.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
@@ -29,6 +30,10 @@ class Table(NamedTuple):
 
     schema: StructType
     totals: Totals | None = None
+
+
+def sums(names: Sequence[str], rows: pa.RecordBatch) -> dict[str, int]:
+    return {name: pc.sum(rows[name]).as_py() or 0 for name in names}
 
 
 def _named(name: str, task: frames.Task, batches: frames.Batches) -> NamedRows:

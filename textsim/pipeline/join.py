@@ -124,7 +124,7 @@ class Join:
         routes = looked_up({chunk: sorted(found) for chunk, found in blocks.items()}, "array<int>")
         return lists.select("lists", F.explode(routes).alias("block"))
 
-    def _build(self, earlier: Earlier | None) -> DataFrame:
+    def _build(self, earlier: Earlier | None) -> frames.Mapped:
         parts = [
             # The two sides' ids may differ in type, so they get a column each.
             self._corpora.chunks(side.side)
@@ -135,15 +135,15 @@ class Join:
         parts += [self._routed(earlier.lists)] if earlier else []
         tasks = replace(self._tasks, recall=earlier.recall if earlier else None)
         rows = by_block(frames.union_of(parts), self.block_count)
-        return frames.map_batches(rows, tasks.build, _BLOCK)
+        return frames.Mapped(rows, tasks.build, _BLOCK)
 
-    def _meet(self, blocks: Kept, meetings: Sequence[schedule.Meeting]) -> DataFrame:
+    def _meet(self, blocks: Kept, meetings: Sequence[schedule.Meeting]) -> frames.Mapped:
         rows = _meeting_rows(blocks, meetings)
-        return frames.map_batches(rows, self._tasks.find_neighbours, _FOUND)
+        return frames.Mapped(rows, self._tasks.find_neighbours, _FOUND, ["entries"])
 
-    def _settle(self, blocks: Kept, found: Sequence[Kept]) -> DataFrame:
+    def _settle(self, blocks: Kept, found: Sequence[Kept]) -> frames.Mapped:
         rows = frames.union_of([blocks.frame, *(part.frame for part in found)])
-        return frames.map_batches(by_block(rows, self.block_count), self._tasks.settle, _BLOCK)
+        return frames.Mapped(by_block(rows, self.block_count), self._tasks.settle, _BLOCK)
 
     def _meet_all(self, earlier: Earlier | None) -> DataFrame:
         """Top k: each block's row and found rows, in a partition."""
@@ -160,9 +160,7 @@ class Join:
                     stash.discard(part)
             step = self._step(f"round-{number}", meetings)
             meet = partial(self._meet, blocks, meetings)
-            found.append(
-                stash.keep(step, meet, {"entries": F.sum("entries")}, reading=ONE_TASK_A_FILE)
-            )
+            found.append(stash.keep(step, meet, reading=ONE_TASK_A_FILE))
         receivers = blocks.frame.where(F.col("block") < len(self._receivers)).drop("counts")
         rows = frames.union_of([receivers, *(part.frame for part in found)])
         return by_block(rows, len(self._receivers))

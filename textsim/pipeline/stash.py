@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
@@ -16,7 +17,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from textsim import frames
-from textsim.pipeline.arrow_parquet import Tables
+from textsim.pipeline.arrow_parquet import Tables, sums
 from textsim.pipeline.delivery import Written, deliver, parts_in
 from textsim.pipeline.failures import explained
 from textsim.pipeline.progress import Progress
@@ -139,8 +140,9 @@ class SessionStash(Stash):
     ) -> Kept:
         from pyspark import StorageLevel
 
-        frame = rows.frame() if isinstance(rows := build(), frames.Mapped) else rows
-        frame = frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY)
+        if isinstance(rows := build(), frames.Mapped):
+            rows, facts = rows.frame(), {name: F.sum(name) for name in rows.summed}
+        frame = rows.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY)
         found = json.loads(frame.agg(_summary(facts)).collect()[0][0])
         return Kept(self.spark, found, frame.schema, checkpoint=frame)
 
@@ -179,7 +181,7 @@ class FolderStash(Stash):
     ) -> Kept:
         def write(folder: Location) -> dict[str, Written]:
             if isinstance(rows := build(), frames.Mapped):
-                return deliver(Tables.of(name, rows), folder)
+                return deliver(Tables.of(name, rows, partial(sums, rows.summed)), folder)
             return {name: _write_frame(rows, folder, facts, layout)}
 
         return self._once(name, write)[name]

@@ -6,9 +6,8 @@ chunks, and writes those documents' share of every table. A last task does so fo
 """
 
 from collections.abc import Sequence
+from functools import partial
 
-import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BinaryType, LongType, StringType
@@ -18,7 +17,7 @@ from textsim.join import schedule
 from textsim.join.chunks import LISTS
 from textsim.join.schedule import ChunkSize
 from textsim.join.weights import Weighting
-from textsim.pipeline.arrow_parquet import Table, Tables
+from textsim.pipeline.arrow_parquet import Table, Tables, sums
 from textsim.pipeline.carrying import Carry
 from textsim.pipeline.counting import Counted
 from textsim.pipeline.earlier import Recall
@@ -31,10 +30,6 @@ from textsim.results import reading
 from textsim.views.result import Result
 
 _FOUND = Table(frames.schema_of(best=BinaryType(), lists=BinaryType()))
-
-
-def _chunk_totals(chunks: pa.RecordBatch) -> dict[str, int]:
-    return {"occurrences": pc.sum(chunks["occurrences"]).as_py() or 0}
 
 
 def _chunk_rows(chunks: DataFrame, is_fresh: bool) -> DataFrame:
@@ -94,7 +89,10 @@ class Sweep:
             "documents": Table(documents),
             "changes/pairs": changes_table(fresh.id_type, fresh.id_type),
         }
-        more = {"vectors": Table(fresh.kept.schema, _chunk_totals), "found": _FOUND}
+        more = {
+            "vectors": Table(fresh.kept.schema, partial(sums, ["occurrences"])),
+            "found": _FOUND,
+        }
         settled = stash.keep_tables(
             Step("settled", LABEL, 0, 0.9),
             lambda: Tables(self._settled_rows(), tasks.settled, tables | more),
