@@ -1,5 +1,6 @@
 """The commands that start Spark. Their heavy imports come late, while the JVM starts."""
 
+import atexit
 import gc
 import os
 import time
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 @contextmanager
 def _context(arguments: Namespace, settings: Settings) -> Iterator["Context"]:
     gc.set_threshold(100_000)  # Imports make many objects, and none of them is garbage.
+    atexit.register(gc.freeze)  # Nor need they be walked as the process ends.
     warnings.filterwarnings("ignore", module="pyspark")
     session = Session(f"textsim {arguments.command}", settings.master)
     started = time.monotonic()

@@ -33,6 +33,7 @@ _JOB_DEFAULTS = {
     "spark.sql.execution.arrow.maxBytesPerBatch": "8m",
     "spark.sql.parquet.columnarReaderBatchSize": "512",
     "spark.sql.files.openCostInBytes": "256k",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",  # Calls the JVM for each expression.
     "spark.buffer.size": str(1 << 20),
     # With these two, SQL tasks get the workers that were warmed up, and not new ones.
     "spark.sql.artifact.isolation.enabled": "false",
