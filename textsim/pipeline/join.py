@@ -61,11 +61,11 @@ def _meeting_rows(blocks: Kept, meetings: Sequence[schedule.Meeting]) -> DataFra
     return frames.union_of(parts)
 
 
-def by_block(rows: DataFrame, blocks: int) -> DataFrame:
+def _by_block(rows: DataFrame, blocks: int) -> DataFrame:
     return rows.repartitionById(blocks, F.col("block")) if blocks > 1 else rows.coalesce(1)
 
 
-def looked_up(table: Mapping[int, object], kind: str) -> Column:
+def _looked_up(table: Mapping[int, object], kind: str) -> Column:
     """Each row's entry, by its chunk."""
     entries = F.from_json(F.lit(json.dumps(table)), f"map<string,{kind}>")
     return entries[F.col("chunk").cast("string")]
@@ -121,20 +121,20 @@ class Join:
         for chunk, sources in self._corpora.sides[0].sources(fresh=are_only_bounds).items():
             for source in sources:
                 blocks[source].add(self._block_of[chunk])
-        routes = looked_up({chunk: sorted(found) for chunk, found in blocks.items()}, "array<int>")
+        routes = _looked_up({chunk: sorted(found) for chunk, found in blocks.items()}, "array<int>")
         return lists.select("lists", F.explode(routes).alias("block"))
 
     def _build(self, earlier: Earlier | None) -> frames.Mapped:
         parts = [
             # The two sides' ids may differ in type, so they get a column each.
             self._corpora.chunks(side.side)
-            .withColumn("block", looked_up(self._block_of, "int"))
+            .withColumn("block", _looked_up(self._block_of, "int"))
             .withColumnRenamed("ids", f"ids_{side.side}")
             for side in self._corpora.sides
         ]
         parts += [self._routed(earlier.lists)] if earlier else []
         tasks = replace(self._tasks, recall=earlier.recall if earlier else None)
-        rows = by_block(frames.union_of(parts), self.block_count)
+        rows = _by_block(frames.union_of(parts), self.block_count)
         return frames.Mapped(rows, tasks.build, _BLOCK)
 
     def _meet(self, blocks: Kept, meetings: Sequence[schedule.Meeting]) -> frames.Mapped:
@@ -143,7 +143,7 @@ class Join:
 
     def _settle(self, blocks: Kept, found: Sequence[Kept]) -> frames.Mapped:
         rows = frames.union_of([blocks.frame, *(part.frame for part in found)])
-        return frames.Mapped(by_block(rows, self.block_count), self._tasks.settle, _BLOCK)
+        return frames.Mapped(_by_block(rows, self.block_count), self._tasks.settle, _BLOCK)
 
     def _meet_all(self, earlier: Earlier | None) -> DataFrame:
         """Top k: each block's row and found rows, in a partition."""
@@ -163,7 +163,7 @@ class Join:
             found.append(stash.keep(step, meet, reading=ONE_TASK_A_FILE))
         receivers = blocks.frame.where(F.col("block") < len(self._receivers)).drop("counts")
         rows = frames.union_of([receivers, *(part.frame for part in found)])
-        return by_block(rows, len(self._receivers))
+        return _by_block(rows, len(self._receivers))
 
     def ranked_pairs(self) -> frames.Mapped:
         """Top k: the rows of `pairs/`."""

@@ -95,7 +95,7 @@ class Night:
         documents = self.differences.counts[0]
         if not self._keeps_lists or len(fresh) > 1 or needs_estimate([documents], self.settings):
             return None
-        if not (sweep := Sweep(self.run, self.previous, fresh[0], self.k)).is_small:
+        if not (sweep := Sweep.if_suitable(self.run, self.previous, fresh[0], self.k)):
             return None
         folders = sweep.keep(carry, Recall(self.settings, stale))
         (carried,) = folders["vectors"]

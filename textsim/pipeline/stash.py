@@ -141,8 +141,9 @@ class SessionStash(Stash):
         from pyspark import StorageLevel
 
         if isinstance(rows := build(), frames.Mapped):
-            rows, facts = rows.frame(), {name: F.sum(name) for name in rows.summed}
-        frame = rows.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY)
+            facts = {name: F.sum(name) for name in rows.summed}
+        frame = rows.frame() if isinstance(rows, frames.Mapped) else rows
+        frame = frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY)
         found = json.loads(frame.agg(_summary(facts)).collect()[0][0])
         return Kept(self.spark, found, frame.schema, checkpoint=frame)
 

@@ -4,9 +4,9 @@ A *found row* has `best`, the fresh documents' neighbours in one block, and `lis
 lists of those fresh documents that were in it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,9 @@ from textsim.pipeline.counting import chunk_number
 from textsim.pipeline.earlier import Recall, lists_in
 from textsim.pipeline.join_tasks import stored_lists
 from textsim.pipeline.pair_changes import changed_pairs
+from textsim.results import reading
+from textsim.results.vectors import chunk_places
+from textsim.storage import Location
 
 _DOCUMENT_COLUMNS = {"id": "ids", "title": "titles", "words": "words"}
 
@@ -47,20 +50,40 @@ class _Documents:
         return Block(self.ids, self.whole.counts, floors)
 
 
-def _fresh_and_other(batches: Batches) -> tuple[_Documents | None, list[dict[str, Any]]]:
-    """The fresh documents are in the same order in every task."""
-    rows = list(rows_of(batches))
-    fresh = {row["chunk"].as_py(): row for row in rows if row["is_fresh"].as_py()}
-    documents = _Documents.of({number: Chunk.from_row(fresh[number]) for number in sorted(fresh)})
-    return documents, [row for row in rows if not row["is_fresh"].as_py()]
+@dataclass(frozen=True)
+class StoredChunks:
+    """Files on a disk with a row for each chunk."""
+
+    places: dict[int, tuple[Location, int, int]]  # by chunk: the file, row group and row
+    schema: pa.Schema
+
+    @classmethod
+    def of(cls, files: Sequence[Location], schema: pa.Schema) -> "StoredChunks":
+        return cls(chunk_places(files), schema)
+
+    def rows(self, chunks: Sequence[int]) -> Iterator[dict[str, Any]]:
+        for file, group, row in (self.places[chunk] for chunk in chunks):
+            for table in reading.parquet_files([file]):
+                found = table.read_row_group(group, self.schema.names).slice(row, 1)
+                yield from rows_of(found.cast(self.schema).to_batches())
+
+
+class LastNight(NamedTuple):
+    vectors: StoredChunks
+    neighbours: StoredChunks
+    blocks: Sequence[Sequence[int]]  # the chunks of each
+    carry: Carry
+    recall: Recall
 
 
 @dataclass(frozen=True)
 class SweepTasks:
     weighting: Weighting
     k: int
-    carry: Carry
-    recall: Recall
+    fresh_rows: Callable[[], Iterator[dict[str, Any]]]
+
+    def _fresh_documents(self) -> _Documents | None:
+        return _Documents.of({r["chunk"].as_py(): Chunk.from_row(r) for r in self.fresh_rows()})
 
     def _tables(self, documents: _Documents, lists: Rankings) -> NamedRows:
         order, own = pc.sort_indices(documents.ids), documents.whole.lists
@@ -77,23 +100,24 @@ class SweepTasks:
         old, new = (list(map(pairs, night)) for night in (before, after))
         return (("changes/pairs", rows) for rows in changed_pairs(old, new, settings.min_change))
 
-    def settled(self, batches: Batches) -> NamedRows:
-        """One block of old chunks, with their lists and all the fresh chunks."""
-        fresh, rows = _fresh_and_other(batches)
-        if not rows:
-            return
-        old = lists_in([row for row in rows if row["lists"].is_valid])
-        first_serial, chunks = rows[0]["block"].as_py() << 32, {}
+    def settled(self, night: LastNight, batches: Batches) -> NamedRows:
+        """The one row is the number of a block."""
+        (block,) = (row["id"].as_py() for row in rows_of(batches))
+        sources, chunks = night.blocks[block], {}
         for serial, carried in enumerate(
-            self.carry.chunks(row for row in rows if row["counts"].is_valid), first_serial
+            night.carry.chunks(night.vectors.rows(sources)), block << 32
         ):
             chunks[number := chunk_number(serial, 0, True)] = carried.chunk
             yield "vectors", carried.to_row() | {"chunk": [number], "is_fresh": [False]}
-        settled, found, after = _Documents.of(chunks), {}, []
-        del rows, chunks
+        settled = _Documents.of(chunks)
+        del chunks
+        yield from self._meet(settled, lists_in(list(night.neighbours.rows(sources))), night.recall)
+
+    def _meet(self, settled: _Documents | None, old: Rankings, recall: Recall) -> NamedRows:
+        fresh, found, after = self._fresh_documents(), {}, []
         is_compared = np.ones(len(old.ids), np.bool_)
         if settled:
-            lists = self.recall.lists_of(settled.ids, old)
+            lists = recall.lists_of(settled.ids, old)
             places = to_numpy(pc.index_in(settled.ids, old.ids))
             is_touched = lists.lengths < old.lengths[places]
             if fresh:
@@ -110,9 +134,11 @@ class SweepTasks:
             yield "found", found | {"lists": [old.take(np.flatnonzero(is_fresh)).pack()]}
         yield from self._changes([old.take(np.flatnonzero(is_compared))], after)
 
-    def fresh(self, batches: Batches) -> NamedRows:
-        """All the fresh chunks, with all the found rows."""
-        fresh, rows = _fresh_and_other(batches)
+    def fresh(self, found_files: Sequence[Location], batches: Batches) -> NamedRows:
+        list(batches)  # Spark discards a worker that leaves its input unread.
+        groups = reading.row_groups(found_files)
+        rows = list(rows_of(batch for group in groups for batch in group.to_batches()))
+        fresh = self._fresh_documents()
         assert fresh is not None
         floors = Floors.at(self.weighting.settings.least_score, len(fresh.ids))
         (best,) = top_neighbours([fresh.block()], self.weighting, self.k)

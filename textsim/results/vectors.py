@@ -14,19 +14,23 @@ from textsim.storage import Location
 from textsim.text.counts import TermCounts, concatenate_counts
 
 
+def chunk_places(files: Sequence[Location]) -> dict[int, tuple[Location, int, int]]:
+    """Of files with a row for each chunk: its file, row group and row."""
+    return {
+        chunk: (file, group, row)
+        for file, table in zip(files, parquet_files(files), strict=True)
+        for group in range(table.num_row_groups)
+        for row, chunk in enumerate(table.read_row_group(group, ["chunk"])["chunk"].to_pylist())
+    }
+
+
 class StoredVectors:
     def __init__(self, files: Sequence[Location], frequency_files: Sequence[Location]) -> None:
         self._files, self._frequency_files = files, frequency_files
 
     def rows(self, holding: pa.Array | None = None) -> Iterator[dict[str, Any]]:
         """Chunk rows: all, or those that hold one of some ids."""
-        frequency_readers = parquet_files(self._frequency_files)
-        places = {
-            chunk: (file, group, row)
-            for file, table in zip(self._frequency_files, frequency_readers, strict=True)
-            for group in range(table.num_row_groups)
-            for row, chunk in enumerate(table.read_row_group(group, ["chunk"])["chunk"].to_pylist())
-        }
+        places = chunk_places(self._frequency_files)
         for table in parquet_files(self._files):
             for group in range(table.num_row_groups):
                 if holding is not None:
