@@ -72,6 +72,11 @@ def is_among(values: pa.Array, others: pa.Array) -> Array:
     return to_numpy(pc.is_in(values, others.cast(values.type)))
 
 
+def places_in(values: pa.Array, others: pa.Array) -> pa.Array:
+    """Each value's place among the others, or null."""
+    return pc.index_in(values, others.cast(values.type))
+
+
 def narrowed(numbers: Array) -> Array:
     """Non-negative integers in the smallest type that holds them."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))

@@ -11,7 +11,15 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
-from pyspark.sql.types import DataType, LongType, StringType, StructField, StructType
+from pyspark.sql.types import (
+    ArrayType,
+    DataType,
+    LongType,
+    StringType,
+    StructField,
+    StructType,
+    TimestampType,
+)
 
 from textsim import references
 from textsim.errors import InputError
@@ -44,15 +52,25 @@ def column(name: str) -> Column:
 
 def arrow_schema(spark: SparkSession, schema: StructType) -> pa.Schema:
     """As a task receives and returns it."""
-    setting = spark.conf.get("spark.sql.execution.arrow.useLargeVarTypes")
-    return pa.schema(
-        (field.name, to_arrow_type(field.dataType, prefers_large_types=setting == "true"))
-        for field in schema
-    )
+    is_large = spark.conf.get("spark.sql.execution.arrow.useLargeVarTypes") == "true"
+
+    def arrow_type(kind: DataType) -> pa.DataType:
+        if isinstance(kind, ArrayType):
+            return pa.list_(pa.field("element", arrow_type(kind.elementType), kind.containsNull))
+        if isinstance(kind, TimestampType):  # PySpark's versions differ in how they take a zone.
+            return pa.timestamp("us", spark.conf.get("spark.sql.session.timeZone"))
+        return to_arrow_type(kind, prefers_large_types=is_large)
+
+    return pa.schema((field.name, arrow_type(field.dataType)) for field in schema)
 
 
 def no_rows(spark: SparkSession, schema: StructType) -> DataFrame:
     return spark.range(0).select(*(F.lit(None).cast(f.dataType).alias(f.name) for f in schema))
+
+
+def tasks(spark: SparkSession, count: int) -> DataFrame:
+    """For tasks that read their own input: each gets one row, whose `id` is its number."""
+    return spark.range(count, numPartitions=count)
 
 
 def _as_arrow(values: Any, kind: pa.DataType) -> pa.Array:

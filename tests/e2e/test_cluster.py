@@ -145,11 +145,13 @@ def test_a_store_and_groups_through_another_scheme(cluster, tmp_path):
                 "viewfs://far/data/store",
                 "--run-id",
                 night,
+                "--top-k",
+                2,
             )
         )
     assert (tmp_path / "store/LATEST").read_text() == "1\n"
     assert (
-        json.loads((tmp_path / "store/runs/1/run.json").read_text())["update"]["pairs"]["new"] == 2
+        json.loads((tmp_path / "store/runs/1/run.json").read_text())["update"]["pairs"]["new"] == 4
     )
     cluster.finish(
         cluster.submit(

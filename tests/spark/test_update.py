@@ -1,6 +1,7 @@
 import json
 import tempfile
-from datetime import date
+from datetime import UTC, date, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
@@ -123,24 +124,33 @@ def test_last_nights_bounds_lose_no_neighbour(run_job, tmp_path, scoring):
     assert_same_pairs(rows_in(run / "pairs"), expected_pairs(tonight, **options))
 
 
+ID_TYPES = {
+    "string": str,
+    "binary": lambda n: bytes([255, n]),
+    "date": lambda n: date(2020, 1, n + 1),
+    "timestamp": lambda n: datetime(2020, 1, n + 1, tzinfo=UTC),
+    "decimal": lambda n: Decimal(100 + n) / 10,
+}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("as_id", [str, lambda n: bytes([255, n]), lambda n: date(2020, 1, n + 1)])
+@pytest.mark.parametrize("as_id", ID_TYPES.values(), ids=ID_TYPES)
 @pytest.mark.parametrize("most_ids", [1, 100])
 def test_any_type_of_id_and_any_amount_of_change(run_job, tmp_path, monkeypatch, as_id, most_ids):
     monkeypatch.setattr("textsim.pipeline.differences.MOST_LISTED_IDS", most_ids)
     first = {as_id(n): text for n, text in enumerate(TEXTS[:30])}
     second = dict(list(first.items())[5:]) | {as_id(7): TEXTS[40]}
     runs = []
-    for documents in first, second:
+    for documents in first, first | {as_id(9): TEXTS[41]}, second:
         pq.write_table(
             pa.table({"id": list(documents), "text": list(documents.values())}),
             tmp_path / "corpus.parquet",
         )
         runs.append(run_job("update", tmp_path / "corpus.parquet", tmp_path / "store", top_k=2))
-    old, new = (rows_in(run / "pairs") for run in runs)
+    old, new = (rows_in(run / "pairs") for run in runs[1:])
     assert_same_pairs(new, expected_pairs(second, top_k=2))
-    assert rows_in(runs[1] / "changes/pairs") == expected_changes(old, new)
-    assert (facts_of(runs[1])["update"]["full_run_reason"] is None) == (most_ids == 100)
+    assert rows_in(runs[-1] / "changes/pairs") == expected_changes(old, new)
+    assert (facts_of(runs[-1])["update"]["full_run_reason"] is None) == (most_ids == 100)
 
 
 TEXTS = list(zipf_texts(200, seed=5, vocabulary=30, longest=8).values())

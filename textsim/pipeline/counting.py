@@ -24,7 +24,7 @@ from textsim.readers.records import LARGEST_DOCUMENT, MALFORMED, too_large, too_
 from textsim.text.rules import TextRules
 
 _SIZES = ("documents", "entries", "terms", "occurrences")
-_DOCUMENTS_PER_TASK = 500_000
+DOCUMENTS_PER_TASK = 500_000
 ChunkKind: TypeAlias = Literal["vectors", "fresh", "carried"]
 _Serial = TypeVar("_Serial", int, Column)
 
@@ -191,7 +191,7 @@ def keep_chunks(
 
 def by_id(rows: DataFrame, documents: int) -> DataFrame:
     """In partitions that a task can hold, with all of an id's rows in one."""
-    tasks = documents // _DOCUMENTS_PER_TASK + 1
+    tasks = documents // DOCUMENTS_PER_TASK + 1
     return rows.repartition(tasks, "id") if tasks > 1 else rows.coalesce(1)
 
 

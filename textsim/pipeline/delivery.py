@@ -23,7 +23,7 @@ from textsim import frames
 from textsim.arrays import strings_from
 from textsim.errors import UsageError
 from textsim.pipeline.arrow_parquet import EncodedFile, Encoder, Tables
-from textsim.storage import Entry, LocalLocation, Location
+from textsim.storage import Entry, Location, are_on_disk
 
 _MAGIC = "PAR1"  # Ends every Parquet file, so it serves as the line's ending.
 
@@ -95,7 +95,7 @@ def _by_spark(source: DataFrame, encoder: Encoder, folder: Location) -> list[_Re
 def deliver(rows: Tables, folder: Location) -> dict[str, Written]:
     """A table without rows gets one file, which holds its schema."""
     encoder = Encoder(rows)
-    write = _by_tasks if isinstance(folder, LocalLocation) else _by_spark
+    write = _by_tasks if are_on_disk([folder]) else _by_spark
     receipts = write(rows.source, encoder, folder)
     for table in rows.tables.keys() - {receipt.table for receipt in receipts}:
         receipts.append(_receipt(file := encoder.empty_file(table), 0))

@@ -10,6 +10,8 @@ from pyspark.sql import functions as F
 from textsim import frames
 from textsim.errors import InputError
 from textsim.pipeline import changes, counting
+from textsim.pipeline.arrow_parquet import Tables
+from textsim.pipeline.counting import Counted
 from textsim.pipeline.earlier import Recall, drifted
 from textsim.pipeline.job import Job
 from textsim.pipeline.run import Run
@@ -79,25 +81,33 @@ class Differences:
             changed = ["the type of the ids"]
         return f"changed since the last run: {', '.join(changed)}" if changed else None
 
-    def find(self, side: int, documents: DataFrame, count: int) -> None:
-        """Against nothing but itself where there is no earlier corpus."""
-        ending, name = counting.suffix(side), self.run.input_name(side)
-        if self.previous is None or side > self.previous.has_against:
-            old = documents = documents.limit(0)
-            before = count = 0
-        else:
+    def _count_before(self, side: int) -> int:
+        """0 where there is no earlier corpus."""
+        counts = self.previous and self.previous.facts.get(f"counts{counting.suffix(side)}")
+        return counts["kept"] if counts else 0
+
+    def compare(self, counted: Counted) -> None:
+        """For a corpus that is counted in full. Without an earlier one, nothing has changed."""
+        side, new = counted.side, changes.listed_documents(counted.chunks)
+        old, documents = new.limit(0), 0
+        if before := self._count_before(side):
             old = changes.listed_documents(self.old("vectors", side))
-            before = self.previous.facts[f"counts{ending}"]["kept"]
-        found = changes.keep_document_changes(
-            self.stash, old, documents, max(before, count), side, name
-        )
+            documents = max(before, counted.total("documents"))
+        name = self.run.input_name(side)
+        self._keep(side, changes.between_frames(old, new if before else old, documents, name))
+
+    def _keep(self, side: int, rows: frames.Mapped) -> None:
+        ending, before = counting.suffix(side), self._count_before(side)
+        tables = Tables.of("changes", rows, partial(changes.tallies, changes.DOCUMENT_CHANGES))
+        step = Step(f"changed_documents{ending}", "Finding changes")
+        found = self.stash.keep_tables(step, lambda: tables)["changes"]
         self.documents[side] = found
         self.run.folders[f"changes/documents{ending}"] = [found]
         now = self.counts[side] = before + found.facts["added"] - found.facts["deleted"]
         if 2 * now < before and not self.settings.allow_shrink:
             raise InputError(
-                f"{name} has {now:,} documents, and the last run had {before:,}. "
-                "Check that the input is whole, or pass --allow-shrink."
+                f"{self.run.input_name(side)} has {now:,} documents, and the last run had "
+                f"{before:,}. Check that the input is whole, or pass --allow-shrink."
             )
 
     def read(self, side: int) -> DataFrame:
@@ -119,7 +129,9 @@ class Differences:
 
         step = Step(f"records{counting.suffix(side)}", "Reading")
         records = self.stash.keep(step, build, layout=PLAIN_ROWS)
-        self.find(side, records.frame.where("skipped is null"), records.facts["rows"])
+        assert self.previous is not None
+        vectors, name = self.previous.files("vectors", side), self.run.input_name(side)
+        self._keep(side, changes.since_vectors(vectors, self._count_before(side), records, name))
         return records.frame
 
     def stale_ids(self) -> list[pa.Array]:

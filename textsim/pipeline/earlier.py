@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
 from textsim import frames
-from textsim.arrays import Array, is_among, to_arrow, to_numpy, unpack
+from textsim.arrays import Array, is_among, places_in, to_arrow, to_numpy, unpack
 from textsim.join.chunks import counts_in, rows_of
 from textsim.join.neighbours import Floors, Neighbours
 from textsim.join.rankings import Rankings
@@ -58,7 +57,7 @@ class Recall:
 
     def lists_of(self, ids: pa.Array, stored: Rankings) -> Rankings:
         """Of unchanged documents, while weights stay as they are."""
-        rows = to_numpy(pc.index_in(ids, stored.ids))
+        rows = to_numpy(places_in(ids, stored.ids))
         return stored.take(rows).without_neighbours(self.stale[-1])
 
     def exhausted(self, batches: frames.Batches) -> Iterator[dict[str, Any]]:
@@ -79,7 +78,7 @@ class Recall:
         rows = np.flatnonzero(lists.lengths >= self.settings.top_k)
         last = lists.best.scores[lists.best.starts[rows + 1] - 1]
         bounds = np.append(_least_scores(last, self.settings.measure), least_score)
-        places = pc.index_in(ids, lists.ids.take(to_arrow(rows))).fill_null(len(rows))
+        places = places_in(ids, lists.ids.take(to_arrow(rows))).fill_null(len(rows))
         return None, Floors(bounds[to_numpy(places)].clip(least_score), pa.nulls(len(ids)))
 
 

@@ -125,8 +125,7 @@ class Night:
     def _start_over(self, reason: str) -> Draft:
         sides = [self.run.count(side, self.k) for side in self.sides]
         for counted in sides[len(self.differences.documents) :]:
-            documents = changes.listed_documents(counted.chunks)
-            self.differences.find(counted.side, documents, counted.total("documents"))
+            self.differences.compare(counted)
         return self._draft(self._join(sides, []), reason)
 
     def _repeat(self, changed: Sequence[DataFrame]) -> Draft:

@@ -59,7 +59,11 @@ def changed_pairs(
     olds, parts = sum(map(len, before)), [part for part in (*before, *after) if len(part)]
     if not parts:
         return
-    both = pa.concat_tables(parts).combine_chunks().to_batches()[0]
+    both = (
+        pa.concat_tables(part.cast(parts[-1].schema) for part in parts)
+        .combine_chunks()
+        .to_batches()[0]
+    )
     first, second = (to_numpy(both[n].dictionary_encode().indices) for n in range(2))
     keys = to_arrow(first.astype(np.int64) << 32 | second)
     places = pc.index_in(keys[olds:], keys[:olds])

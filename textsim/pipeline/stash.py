@@ -43,6 +43,8 @@ ONE_TASK_A_FILE = {
     "spark.sql.files.openCostInBytes": 1 << 40,
     "spark.sql.sources.parallelPartitionDiscovery.threshold": 1 << 20,
 }
+# Spark's default encoding does not tell Arrow that the times are in UTC.
+_ZONED_TIMESTAMPS = {"spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS"}
 
 
 class Step(NamedTuple):
@@ -152,7 +154,8 @@ def _write_frame(
     rows: DataFrame, folder: Location, facts: Mapping[str, Column], layout: Mapping[str, str]
 ) -> Written:
     observation = Observation()
-    rows.observe(observation, _summary(facts)).write.options(**layout).parquet(folder.uri)
+    with frames.configured(rows.sparkSession, _ZONED_TIMESTAMPS):
+        rows.observe(observation, _summary(facts)).write.options(**layout).parquet(folder.uri)
     sizes = {part.location.name: part.size for part in parts_in(folder)}
     found = json.loads(observation.get["facts"])
     return Written(found, rows.schema.jsonValue(), sorted(sizes), sum(sizes.values()))

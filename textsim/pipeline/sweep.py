@@ -27,7 +27,7 @@ from textsim.pipeline.run import Run
 from textsim.pipeline.stash import Kept, Step
 from textsim.pipeline.sweep_tasks import LastNight, StoredChunks, SweepTasks
 from textsim.results import reading
-from textsim.storage import LocalLocation, Location
+from textsim.storage import Location, are_on_disk
 from textsim.views.result import Result
 
 _FOUND = Table(frames.schema_of(best=BinaryType(), lists=BinaryType()))
@@ -51,7 +51,7 @@ class Sweep:
     @classmethod
     def if_suitable(cls, run: Run, previous: Result, fresh: Counted, k: int) -> "Sweep | None":
         """A sweep cannot resume, and one task holds what all blocks found."""
-        if not all(isinstance(p, LocalLocation) for p in (previous.folder, *fresh.kept.files)):
+        if not are_on_disk([previous.folder, *fresh.kept.files]):
             return None
         sweep, documents = cls(run, previous, fresh, k), fresh.total("documents")
         is_small = (
@@ -97,15 +97,13 @@ class Sweep:
             carry,
             recall,
         )
-        numbers = spark.range(len(self._blocks), numPartitions=len(self._blocks))
+        numbers = frames.tasks(spark, len(self._blocks))
         step = Step("settled", LABEL, 0, 0.9 if self._work else 1)
         settled = stash.keep_tables(
             step, lambda: Tables(numbers, partial(tasks.settled, last_night), tables | more)
         )
         found, parts = settled.pop("found"), [settled]
         if self._work:
-            last = Tables(
-                spark.range(1, numPartitions=1), partial(tasks.fresh, found.files), tables
-            )
+            last = Tables(frames.tasks(spark, 1), partial(tasks.fresh, found.files), tables)
             parts.append(stash.keep_tables(Step("newcomers", LABEL, 0.9), lambda: last))
         return {name: [part[name] for part in parts if name in part] for name in settled}

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textsim.arrays import is_among, to_numpy
+from textsim.arrays import is_among, places_in, to_numpy
 from textsim.frames import Batches
 from textsim.join.blocks import Block, top_neighbours
 from textsim.join.chunks import Chunk, rows_of
@@ -118,7 +118,7 @@ class SweepTasks:
         is_compared = np.ones(len(old.ids), np.bool_)
         if settled:
             lists = recall.lists_of(settled.ids, old)
-            places = to_numpy(pc.index_in(settled.ids, old.ids))
+            places = to_numpy(places_in(settled.ids, old.ids))
             is_touched = lists.lengths < old.lengths[places]
             if fresh:
                 blocks = [settled.block(lists.floors), fresh.block()]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textsim.arrays import Array, to_numpy, unpack
+from textsim.arrays import Array, is_among, places_in, to_numpy, unpack
 from textsim.join.chunks import counts_in, rows_of
 from textsim.results.reading import parquet_files
 from textsim.storage import Location
@@ -35,7 +35,7 @@ class StoredVectors:
             for group in range(table.num_row_groups):
                 if holding is not None:
                     ids = pc.list_flatten(table.read_row_group(group, ["ids"])["ids"])
-                    if not pc.any(pc.is_in(ids, holding)).as_py():
+                    if not is_among(ids.combine_chunks(), holding).any():
                         continue
                 batches = table.read_row_group(group, ["chunk", "ids", "counts"]).to_batches()
                 for row in rows_of(batches):
@@ -49,10 +49,10 @@ class StoredVectors:
         """Of one or more documents, in the order given."""
         parts, found = [], []
         for row in self.rows(ids):
-            places = np.flatnonzero(to_numpy(pc.is_in(row["ids"].values, ids)))
+            places = np.flatnonzero(is_among(row["ids"].values, ids))
             parts.append(counts_in(row).take(places))
-            found.append(row["ids"].values.take(places))
-        return concatenate_counts(parts).take(to_numpy(pc.index_in(ids, pa.concat_arrays(found))))
+            found.append(row["ids"].values.take(places).cast(ids.type))
+        return concatenate_counts(parts).take(to_numpy(places_in(ids, pa.concat_arrays(found))))
 
     def look_up_frequencies(self, terms: pa.Array, frequencies: Array) -> None:
         """Fill in those that are still 0, as far as this corpus has the terms."""

@@ -2,15 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from textsim.storage.base import Entry, Location
 from textsim.storage.local import LocalLocation
 
-__all__ = ["Entry", "Locate", "Location", "locate"]
+__all__ = ["Entry", "Locate", "Location", "are_on_disk", "locate"]
 
 Locate = Callable[[str], Location]
+
+
+def are_on_disk(locations: Iterable[Location]) -> bool:
+    """If so, a task can read and write them itself."""
+    return all(isinstance(location, LocalLocation) for location in locations)
 
 
 def locate(uri: str | os.PathLike[str], hadoop: Callable[[], Any] | None = None) -> Location:
