@@ -84,6 +84,10 @@ def as_batch(columns: Columns, schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 
+def columns_of(batch: pa.RecordBatch) -> dict[str, pa.Array]:
+    return dict(zip(batch.schema.names, batch.columns, strict=True))
+
+
 def _run_task(task: Task, schema: pa.Schema, batches: Batches) -> Batches:
     return (as_batch(columns, schema) for columns in task(batches))
 

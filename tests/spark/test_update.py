@@ -91,22 +91,23 @@ def test_three_nights(run_job, ask, tmp_path, is_swept):
     assert (tmp_path / "store" / "LATEST").read_text() == "n4\n"
 
 
-def test_sweeps_that_only_add_only_delete_and_replace_all(run_job, ask, tmp_path):
+@pytest.mark.parametrize("cut", [{"top_k": 3}, {"min_similarity": 0.5}], ids=str)
+def test_nights_that_only_add_only_delete_and_replace_all(run_job, ask, tmp_path, cut):
     first = dict(enumerate(TEXTS[:40]))
     grown = first | {50: TEXTS[0], 51: "", 52: "unheard of"}
-    shrunk = {n: text for n, text in grown.items() if n != 52}
+    shrunk = {n: text for n, text in grown.items() if n not in (0, 52)}
     replaced = {n: TEXTS[100 + n] for n in range(30, 55)}
     old = None
     for documents in first, grown, shrunk, replaced:
         corpus = write_parquet(tmp_path / "corpus.parquet", documents)
-        run = run_job("update", corpus, tmp_path / "store", top_k=3, block_size=25)
+        run = run_job("update", corpus, tmp_path / "store", block_size=25, **cut)
         new, facts = rows_in(run / "pairs"), facts_of(run)
-        assert_same_pairs(new, expected_pairs(documents, top_k=3))
+        assert_same_pairs(new, expected_pairs(documents, **cut))
         assert rows_in(run / "changes/pairs") == expected_changes(old or new, new)
         assert [row[0] for row in rows_in(run / "documents")] == sorted(documents)
         assert (facts["counts"]["kept"], facts["pairs"]) == (len(documents), len(new))
         assert facts["occurrences"] == sum(row[2] for row in rows_in(run / "documents"))
-        assert ("Comparing pairs" in facts["seconds"]) == (old is None)
+        assert ("Comparing pairs" not in facts["seconds"]) == bool(old and "top_k" in cut)
         old = new
     assert ask("search", tmp_path / "store", TEXTS[130], "--json")["results"][0]["similarity"] == 1
 

@@ -208,7 +208,7 @@ def _in_order_of_id(name: str, batches: frames.Batches) -> Iterator[dict[str, An
     if parts := list(batches):
         documents = pa.concat_batches(parts).sort_by("id")
         refuse_repeated(documents["id"], name)
-        yield dict(zip(documents.schema.names, documents.columns, strict=True))
+        yield frames.columns_of(documents)
 
 
 def refuse_empty(documents: int, skipped: dict[str, int], name: str) -> None:

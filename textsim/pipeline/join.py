@@ -177,6 +177,8 @@ class Join:
 
     def pairs(self) -> list[Kept]:
         """No top k: each round's pairs, which are final as they are."""
+        if not self._rounds:
+            return []
         schema = pair_schema(self._corpora.sides, self._corpora.settings)
         blocks = self._stash.keep(self._step("blocks", []), partial(self._build, None))
 

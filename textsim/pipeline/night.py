@@ -8,7 +8,6 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from textsim import frames
 from textsim.join.schedule import most_documents
@@ -18,10 +17,11 @@ from textsim.pipeline.counting import Counted
 from textsim.pipeline.differences import Differences, TooManyIds
 from textsim.pipeline.earlier import Earlier, Recall
 from textsim.pipeline.join import Join
-from textsim.pipeline.pair_changes import PAIR_CHANGES, StoredPairs, keep_pair_changes
+from textsim.pipeline.pair_changes import PAIR_CHANGES, keep_pair_changes
 from textsim.pipeline.run import Run, well_sized
 from textsim.pipeline.size_guard import check_size, needs_estimate
-from textsim.pipeline.stash import PLAIN_ROWS, Step
+from textsim.pipeline.stash import Step
+from textsim.pipeline.stored_pairs import StoredPairs, carry_pairs
 from textsim.pipeline.sweep import Sweep
 from textsim.pipeline.vectors import Corpora, weigh_corpora
 from textsim.results.layout import Draft
@@ -137,7 +137,7 @@ class Night:
             skipped = self._fresh(side, changed[side]).skipped
             findings |= self.run.accounts(side, self.differences.counts[side], skipped)
         findings |= {"pairs": old["pairs"], "occurrences": old["occurrences"]}
-        self._compare(None)
+        self._compare(None, StoredPairs(self.previous.files("pairs"), old["pairs"]))
         draft = self._draft(findings | {"join": dict.fromkeys(old["join"], 0)})
         folders = {name.rpartition("/")[0] for name in old["files"]}
         same = [name for name in folders if name and not name.startswith(("changes", "bad_"))]
@@ -157,35 +157,27 @@ class Night:
         corpora, folders = weigh_corpora(self.stash, sides, self.settings), self.run.folders
         check_size(corpora)
         join = Join(self.stash, corpora, self.k, self.run.cores)
+        old = self.previous and StoredPairs(
+            self.previous.files("pairs"), self.previous.facts["pairs"]
+        )
         if self.k:
             tables = join.lists_and_pairs(self._earlier(corpora, stale) if stale else None)
             kept = self.stash.keep_tables(Step("pairs", "Writing pairs"), lambda: tables)
             folders |= {name: [table] for name, table in kept.items()}
+            self._compare(old, StoredPairs.of(folders["pairs"]))
+        elif old and stale and not self.settings.needs_frequencies:
+            new = join.pairs()
+            unchanged, outdated = carry_pairs(self.stash, old, stale)
+            self._compare(StoredPairs.of([outdated]), StoredPairs.of(new))
+            folders["pairs"] = well_sized(self.stash, [*new, unchanged])
         else:
-            parts = join.pairs()
-            if stale and not self.settings.needs_frequencies:
-                step = Step("carried_pairs", "Writing pairs")
-                parts.append(self.stash.keep(step, self._unchanged_pairs, layout=PLAIN_ROWS))
-            folders["pairs"] = well_sized(self.stash, parts)
-        findings = self.run.findings(corpora, join.facts)
-        files = [file for part in folders["pairs"] for file in part.files]
-        self._compare(StoredPairs(files, findings["pairs"]))
-        return findings
+            folders["pairs"] = well_sized(self.stash, join.pairs())
+            self._compare(old, StoredPairs.of(folders["pairs"]))
+        return self.run.findings(corpora, join.facts)
 
-    def _unchanged_pairs(self) -> DataFrame:
-        pairs = self._old("pairs")
-        for name, side in ("id_a", 0), ("id_b", self.sides[-1]):
-            stale = self.differences.documents[side].frame.where("change != 'added'")
-            pairs = pairs.join(stale.select(F.col("id").alias(name)), name, "anti")
-        return pairs.select(self._old("pairs").columns)
-
-    def _compare(self, new: StoredPairs | None) -> None:
-        """None stands for last night's pairs."""
-        old = self.previous and StoredPairs(
-            self.previous.files("pairs"), self.previous.facts["pairs"]
-        )
-        nights = [pairs for pairs in (old, new) if pairs]
-        found = keep_pair_changes(self.stash, nights[0], nights[-1], self.settings.min_change)
+    def _compare(self, old: StoredPairs | None, new: StoredPairs) -> None:
+        """Without `old`, no pair has changed."""
+        found = keep_pair_changes(self.stash, old or new, new, self.settings.min_change)
         self.run.folders["changes/pairs"] = [found]
 
     def _draft(self, findings: dict[str, Any], full_run_reason: str | None = None) -> Draft:

@@ -1,18 +1,13 @@
-"""Which pairs differ between two runs.
-
-Tasks get the files of pairs whole and decode them with Arrow, as Spark is slow by the row.
-"""
+"""Which pairs differ between two runs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import (
     BinaryType,
@@ -30,18 +25,12 @@ from textsim.join.chunks import rows_of
 from textsim.pipeline.arrow_parquet import Table, Tables
 from textsim.pipeline.changes import comparable_type, tallies
 from textsim.pipeline.stash import FolderStash, Kept, Step
-from textsim.storage import Location
+from textsim.pipeline.stored_pairs import StoredPairs, pairs_in
 from textsim.text.interning import hash_strings
 
 PAIR_CHANGES = ("new", "gone", "rescored")
-_PAIRS_PER_BATCH = 1 << 20
 _COLUMNS = ("id_a", "id_b", "score")
 _PIECES = frames.schema_of(bucket=IntegerType(), is_new=BooleanType(), piece=BinaryType())
-
-
-class StoredPairs(NamedTuple):
-    files: Sequence[Location]
-    rows: int
 
 
 def changes_table(first: DataType, second: DataType) -> Table:
@@ -78,8 +67,7 @@ def changed_pairs(
         new.filter(pc.greater(moved, max(least - 1e-13, 0))),  # Scores have 12 decimals.
     )
     for change, rows in zip(PAIR_CHANGES, changed, strict=True):
-        columns = dict(zip(rows.schema.names, rows.columns, strict=True))
-        yield columns | {"change": pa.repeat(change, len(rows))}
+        yield frames.columns_of(rows) | {"change": pa.repeat(change, len(rows))}
 
 
 def _hashes(ids: pa.Array) -> Array:
@@ -99,9 +87,7 @@ class _Comparison:
     def split(self, batches: frames.Batches) -> Iterator[dict[str, Any]]:
         """Each file's pairs by bucket, which both ids decide, as one may have very many pairs."""
         for row in rows_of(batches):
-            file = pq.ParquetFile(pa.BufferReader(row["content"].as_buffer()))
-            names = file.schema_arrow.names[:3]
-            for batch in file.iter_batches(_PAIRS_PER_BATCH, columns=names, use_threads=False):
+            for batch in pairs_in(row):
                 first, second = (batch[n].cast(kind) for n, kind in enumerate(self.id_types))
                 hashes = _hashes(first) * 3 + _hashes(second)
                 for bucket, rows in places_by_bucket(hashes, self.buckets):
@@ -119,14 +105,12 @@ class _Comparison:
         yield from changed_pairs(pieces[0], pieces[1], self.least)
 
 
-def _contents(spark: SparkSession, pairs: StoredPairs, is_new: bool) -> DataFrame:
-    files = frames.file_reader(spark).format("binaryFile").load([f.uri for f in pairs.files])
-    return files.select("content", F.lit(is_new).alias("is_new"))
-
-
 def keep_pair_changes(stash: FolderStash, old: StoredPairs, new: StoredPairs, least: float) -> Kept:
+    """No rows if `old` is `new`. One of the two may have no files."""
+
     def build() -> Tables:
-        before, after = (frames.stored_schema(pairs.files) for pairs in (old, new))
+        nights = [pairs for pairs in (old, new) if pairs.files]
+        before, after = (frames.stored_schema(nights[end].files) for end in (0, -1))
         schema, totals = changes_table(
             *(comparable_type(before[n].dataType, after[n].dataType) for n in _COLUMNS[:2])
         )
@@ -136,7 +120,12 @@ def keep_pair_changes(stash: FolderStash, old: StoredPairs, new: StoredPairs, le
         if old is new:
             pieces = frames.no_rows(stash.spark, _PIECES)
         else:
-            files = _contents(stash.spark, old, False).union(_contents(stash.spark, new, True))
+            files = frames.union_of(
+                [
+                    pairs.contents(stash.spark).withColumn("is_new", F.lit(pairs is new))
+                    for pairs in nights
+                ]
+            )
             pieces = frames.map_batches(files, task.split, _PIECES)
             pieces = pieces.repartitionById(buckets, F.col("bucket"))
         return Tables.of("changes", frames.Mapped(pieces, task.compare, schema), totals)
