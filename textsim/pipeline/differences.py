@@ -1,5 +1,6 @@
 """How tonight's job and corpus differ from last night's."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import pyarrow as pa
@@ -20,10 +21,12 @@ from textsim.pipeline.vectors import Corpora
 from textsim.results import reading
 from textsim.results.layout import FORMAT_VERSION
 from textsim.settings import CUTS, SCORES, flag_of, option_names
+from textsim.storage import Location
 from textsim.views.result import Result
 
 # The ids of changed documents pass through the driver to every task, so their number is bounded.
 MOST_LISTED_IDS = 1_000_000
+_MOST_BROADCAST_BYTES, _BYTES_PER_KEY = 100 << 20, 60
 _RULE_NAMES = {"stop_words": "stop words", "synonyms": "synonyms", "version": "text rules"}
 
 
@@ -57,6 +60,13 @@ def _ids_in(kept: Kept, event: str) -> pa.Array:
         tables = (table.filter(pc.field("change") != "added") for table in tables)
     ids = reading.gathered(kept.files, tables)["id"].combine_chunks()
     return ids.cast(frames.arrow_schema(kept.spark, kept.schema).field("id").type)
+
+
+def _broadcast_bytes(documents: Sequence[Location]) -> int:
+    """Of the ids and their digests. Spark guesses too high, and would shuffle all the text."""
+    footers = [file.metadata for file in reading.parquet_files(documents)]
+    groups = [footer.row_group(n) for footer in footers for n in range(footer.num_row_groups)]
+    return sum(g.column(0).total_uncompressed_size + _BYTES_PER_KEY * g.num_rows for g in groups)
 
 
 class Differences:
@@ -114,9 +124,12 @@ class Differences:
         """Tonight's records, read in one pass, with the content only of those that differ."""
 
         def build() -> DataFrame:
+            assert self.previous is not None
             old = changes.listed_documents(self.old("vectors", side)).select(
                 "id", F.col("digest").alias("old")
             )
+            if _broadcast_bytes(self.previous.files("documents", side)) <= _MOST_BROADCAST_BYTES:
+                old = F.broadcast(old)
             records = self.run.records(side).withColumn("digest", counting.digest())
             is_same = F.col("skipped").isNull() & F.col("digest").eqNullSafe(F.col("old"))
             return records.join(old, "id", "left").select(
