@@ -114,16 +114,19 @@ def meetings_between(first: Sequence[int], second: Sequence[int]) -> list[Meetin
     return [(left, right) for right in second for left in first]
 
 
-def rounds_of(meetings: Sequence[Meeting], cores: int, blocks: int) -> Iterator[Sequence[Meeting]]:
+def rounds_of(
+    meetings: Sequence[Meeting], cores: int, blocks: int, is_quick: bool = False
+) -> Iterator[Sequence[Meeting]]:
     """A round is one Spark job, and what a rerun repeats at most.
 
     None is over a quarter of the work, and none is larger than all before it, whose results
-    raise the floors that keep its own output small.
+    raise the floors that keep its own output small. A quick update has just one.
     """
     largest = min(max(len(meetings) // 4, 1), MOST_TASKS_PER_CORE * cores)
     done = 0
     while done < len(meetings):
         size = max(min(largest, done + blocks // 2) // cores, 1) * cores
+        size = len(meetings) if is_quick else size
         yield meetings[done : done + size]
         done += size
 

@@ -14,12 +14,6 @@ from textsim.text.interning import intern_strings
 
 
 @compiled
-def _count_rows(terms: Array, frequencies: Array) -> None:
-    for term in terms:
-        frequencies[term] += 1
-
-
-@compiled
 def _copy_kept(source: Vectors, numbers: Array, target: Vectors, first_row: int) -> None:
     end = np.uint64(target.starts[first_row])
     for row in range(len(source.sizes)):
@@ -42,7 +36,7 @@ def keep_shared_terms(sides: Sequence[TermCounts], weighting: Weighting) -> tupl
     factors = [weighting.factors_of(side) for side in sides]
     frequencies = np.zeros((len(sides), term_count), np.int32)
     for place, (side, side_factors) in enumerate(zip(sides, factors, strict=True)):
-        _count_rows(read_only(side.terms), own := np.zeros(len(side.vocabulary), np.int32))
+        own = side.own_frequencies()
         if side_factors is not None:
             own *= side_factors > 0
         frequencies[place, numbers[place]] = own

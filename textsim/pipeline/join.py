@@ -99,9 +99,8 @@ class Join:
         self.work = schedule.work_of(self._costs, self._alone + meetings)
         self.block_count = len(self._costs)
         held = meetings if k else self._alone + meetings
-        self._rounds = list(schedule.rounds_of(held, cores, len(fresh)))
-        if held and settled and self.work < schedule.QUICK_WORK:
-            self._rounds = [held]
+        is_quick = bool(settled) and self.work < schedule.QUICK_WORK
+        self._rounds = list(schedule.rounds_of(held, cores, len(fresh), is_quick))
         self._tasks = JoinTasks(corpora.weighting, self._k, corpora.is_mutual, frozenset(fresh))
         self._done = 0.0
 

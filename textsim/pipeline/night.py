@@ -33,6 +33,10 @@ def _list_length(top_k: int | None) -> int:
     return top_k + max(4, top_k // 4) if top_k else 0
 
 
+def _pairs_of(result: Result) -> StoredPairs:
+    return StoredPairs(result.files("pairs"), result.facts["pairs"])
+
+
 class Night:
     def __init__(self, run: Run, previous: Result | None) -> None:
         self.run, self.previous = run, previous
@@ -71,12 +75,12 @@ class Night:
             return chunks.join(self._old("frequencies"), "chunk", "left")
         return chunks
 
-    def _fresh(self, side: int, changed: DataFrame, searched: Sequence[Any] = ()) -> Counted:
+    def _fresh(self, side: int, changed: DataFrame, searched: pa.Array | None = None) -> Counted:
         """The changed documents, and the unchanged that must be `searched` for anew."""
 
         def chunks() -> DataFrame:
             parts = [self.run.counted(changed, self.k)]
-            if len(searched):
+            if searched is not None and len(searched):
                 carry = replace(self._carry(searched), only_listed=True)
                 parts.append(carry.frame(self._old_chunks(side), is_fresh=True))
             return frames.union_of(parts)
@@ -137,7 +141,7 @@ class Night:
             skipped = self._fresh(side, changed[side]).skipped
             findings |= self.run.accounts(side, self.differences.counts[side], skipped)
         findings |= {"pairs": old["pairs"], "occurrences": old["occurrences"]}
-        self._compare(None, StoredPairs(self.previous.files("pairs"), old["pairs"]))
+        self._compare(None, _pairs_of(self.previous))
         draft = self._draft(findings | {"join": dict.fromkeys(old["join"], 0)})
         folders = {name.rpartition("/")[0] for name in old["files"]}
         same = [name for name in folders if name and not name.startswith(("changes", "bad_"))]
@@ -157,9 +161,7 @@ class Night:
         corpora, folders = weigh_corpora(self.stash, sides, self.settings), self.run.folders
         check_size(corpora)
         join = Join(self.stash, corpora, self.k, self.run.cores)
-        old = self.previous and StoredPairs(
-            self.previous.files("pairs"), self.previous.facts["pairs"]
-        )
+        old = _pairs_of(self.previous) if self.previous else None
         if self.k:
             tables = join.lists_and_pairs(self._earlier(corpora, stale) if stale else None)
             kept = self.stash.keep_tables(Step("pairs", "Writing pairs"), lambda: tables)

@@ -9,8 +9,7 @@ fresh ones.
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import pyarrow as pa
-from pyspark.sql.types import BinaryType, LongType, StringType
+from pyspark.sql.types import BinaryType, LongType, StringType, StructType
 
 from textsim import frames
 from textsim.join import schedule
@@ -27,6 +26,7 @@ from textsim.pipeline.run import Run
 from textsim.pipeline.stash import Kept, Step
 from textsim.pipeline.sweep_tasks import LastNight, StoredChunks, SweepTasks
 from textsim.results import reading
+from textsim.results.vectors import chunk_places
 from textsim.storage import Location, are_on_disk
 from textsim.views.result import Result
 
@@ -50,60 +50,60 @@ class Sweep:
 
     @classmethod
     def if_suitable(cls, run: Run, previous: Result, fresh: Counted, k: int) -> "Sweep | None":
-        """A sweep cannot resume, and one task holds what all blocks found."""
         if not are_on_disk([previous.folder, *fresh.kept.files]):
             return None
-        sweep, documents = cls(run, previous, fresh, k), fresh.total("documents")
-        is_small = (
-            sweep._work <= schedule.MOST_SWEEP_WORK
-            and sweep._fresh_cost <= schedule.LEAST_BLOCK_COST
-            and documents <= schedule.most_documents(run.job.settings, k)
-            and documents * k * len(sweep._blocks) <= schedule.BLOCK_NEIGHBOURS
+        return sweep if (sweep := cls(run, previous, fresh, k))._is_small() else None
+
+    def _is_small(self) -> bool:
+        """A sweep cannot resume, and one task holds what all blocks found."""
+        documents = self._fresh.total("documents")
+        return (
+            self._work <= schedule.MOST_SWEEP_WORK
+            and self._fresh_cost <= schedule.LEAST_BLOCK_COST
+            and documents <= schedule.most_documents(self._settings, self._k)
+            and documents * self._k * len(self._blocks) <= schedule.BLOCK_NEIGHBOURS
         )
-        return sweep if is_small else None
 
     @property
     def facts(self) -> dict[str, int]:
         rounds = int(self._work > 0)
         return {"blocks": len(self._blocks) + rounds, "rounds": rounds, "work": self._work}
 
-    def keep(self, carry: Carry, recall: Recall) -> dict[str, Sequence[Kept]]:
-        """The result's folders, but for `changes/documents`, and with only the carried vectors."""
-        fresh, stash, spark = self._fresh, self._run.stash, self._run.spark
-        stored = frames.arrow_schema(spark, fresh.kept.schema)
-        schema = pa.schema(stored.field(name) for name in ("chunk", *LISTS, "counts"))
-        fresh_chunks = StoredChunks.of(fresh.kept.files, schema)
-        tasks = SweepTasks(
-            Weighting(self._settings, 0, 0),  # Fixed weights need no figure of the corpus.
-            self._k,
-            partial(fresh_chunks.rows, [size.chunk for size in fresh.sizes()]),
-        )
-        documents = frames.schema_of(id=fresh.id_type, title=StringType(), words=LongType())
-        tables = list_tables([fresh], self._settings) | {
-            "documents": Table(documents),
-            "changes/pairs": changes_table(fresh.id_type, fresh.id_type),
+    def _shared_tables(self) -> dict[str, Table]:
+        """Those that both steps fill."""
+        ids = self._fresh.id_type
+        return list_tables([self._fresh], self._settings) | {
+            "documents": Table(frames.schema_of(id=ids, title=StringType(), words=LongType())),
+            "changes/pairs": changes_table(ids, ids),
         }
-        more = {
-            "vectors": Table(fresh.kept.schema, partial(sums, ["occurrences"])),
+
+    def _stored(self, files: Sequence[Location], schema: StructType) -> StoredChunks:
+        return StoredChunks(chunk_places(files), frames.arrow_schema(self._run.spark, schema))
+
+    def _vectors(self, files: Sequence[Location]) -> StoredChunks:
+        fields = [self._fresh.kept.schema[name] for name in ("chunk", *LISTS, "counts")]
+        return self._stored(files, StructType(fields))
+
+    def _over_old_chunks(self, tasks: SweepTasks, carry: Carry, recall: Recall) -> Tables:
+        tables = self._shared_tables() | {
+            "vectors": Table(self._fresh.kept.schema, partial(sums, ["occurrences"])),
             "found": _FOUND,
         }
-        last_night = LastNight(
-            StoredChunks.of(self._previous.files("vectors"), schema),
-            StoredChunks.of(
-                self._previous.files("neighbours"),
-                frames.arrow_schema(spark, tables["neighbours"].schema),
-            ),
-            self._blocks,
-            carry,
-            recall,
-        )
-        numbers = frames.tasks(spark, len(self._blocks))
-        step = Step("settled", LABEL, 0, 0.9 if self._work else 1)
-        settled = stash.keep_tables(
-            step, lambda: Tables(numbers, partial(tasks.settled, last_night), tables | more)
-        )
+        vectors = self._vectors(self._previous.files("vectors"))
+        lists = self._stored(self._previous.files("neighbours"), tables["neighbours"].schema)
+        task = partial(tasks.settled, LastNight(vectors, lists, self._blocks, carry, recall))
+        return Tables(frames.tasks(self._run.spark, len(self._blocks)), task, tables)
+
+    def keep(self, carry: Carry, recall: Recall) -> dict[str, Sequence[Kept]]:
+        """The result's folders, but for `changes/documents`, and with only the carried vectors."""
+        stash, chunks = self._run.stash, [size.chunk for size in self._fresh.sizes()]
+        weighting = Weighting(self._settings, 0, 0)  # Fixed weights need no figure of the corpus.
+        tasks = SweepTasks(weighting, self._k, self._vectors(self._fresh.kept.files), chunks)
+        step = Step("settled", LABEL, 0, 0.9 if chunks else 1)
+        settled = stash.keep_tables(step, partial(self._over_old_chunks, tasks, carry, recall))
         found, parts = settled.pop("found"), [settled]
-        if self._work:
-            last = Tables(frames.tasks(spark, 1), partial(tasks.fresh, found.files), tables)
+        if chunks:
+            task = partial(tasks.newcomers, found.files)
+            last = Tables(frames.tasks(self._run.spark, 1), task, self._shared_tables())
             parts.append(stash.keep_tables(Step("newcomers", LABEL, 0.9), lambda: last))
         return {name: [part[name] for part in parts if name in part] for name in settled}

@@ -4,7 +4,7 @@ A *found row* has `best`, the fresh documents' neighbours in one block, and `lis
 lists of those fresh documents that were in it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,7 +26,6 @@ from textsim.pipeline.earlier import Recall, lists_in
 from textsim.pipeline.join_tasks import stored_lists
 from textsim.pipeline.pair_changes import changed_pairs
 from textsim.results import reading
-from textsim.results.vectors import chunk_places
 from textsim.storage import Location
 
 _DOCUMENT_COLUMNS = {"id": "ids", "title": "titles", "words": "words"}
@@ -57,10 +56,6 @@ class StoredChunks:
     places: dict[int, tuple[Location, int, int]]  # by chunk: the file, row group and row
     schema: pa.Schema
 
-    @classmethod
-    def of(cls, files: Sequence[Location], schema: pa.Schema) -> "StoredChunks":
-        return cls(chunk_places(files), schema)
-
     def rows(self, chunks: Sequence[int]) -> Iterator[dict[str, Any]]:
         for file, group, row in (self.places[chunk] for chunk in chunks):
             for table in reading.parquet_files([file]):
@@ -80,10 +75,12 @@ class LastNight(NamedTuple):
 class SweepTasks:
     weighting: Weighting
     k: int
-    fresh_rows: Callable[[], Iterator[dict[str, Any]]]
+    fresh_vectors: StoredChunks
+    fresh_chunks: Sequence[int]
 
     def _fresh_documents(self) -> _Documents | None:
-        return _Documents.of({r["chunk"].as_py(): Chunk.from_row(r) for r in self.fresh_rows()})
+        rows = self.fresh_vectors.rows(self.fresh_chunks)
+        return _Documents.of({row["chunk"].as_py(): Chunk.from_row(row) for row in rows})
 
     def _tables(self, documents: _Documents, lists: Rankings) -> NamedRows:
         order, own = pc.sort_indices(documents.ids), documents.whole.lists
@@ -101,19 +98,20 @@ class SweepTasks:
         return (("changes/pairs", rows) for rows in changed_pairs(old, new, settings.min_change))
 
     def settled(self, night: LastNight, batches: Batches) -> NamedRows:
-        """The one row is the number of a block."""
+        """The rows of one block's unchanged documents. The task's input is its number."""
         (block,) = (row["id"].as_py() for row in rows_of(batches))
-        sources, chunks = night.blocks[block], {}
-        for serial, carried in enumerate(
-            night.carry.chunks(night.vectors.rows(sources)), block << 32
-        ):
-            chunks[number := chunk_number(serial, 0, True)] = carried.chunk
+        sources = night.blocks[block]
+        chunks: dict[int, Chunk] = {}
+        for carried in night.carry.chunks(night.vectors.rows(sources)):
+            number = chunk_number(block << 32 | len(chunks), side=0, is_carried=True)
+            chunks[number] = carried.chunk
             yield "vectors", carried.to_row() | {"chunk": [number], "is_fresh": [False]}
         settled = _Documents.of(chunks)
         del chunks
         yield from self._meet(settled, lists_in(list(night.neighbours.rows(sources))), night.recall)
 
     def _meet(self, settled: _Documents | None, old: Rankings, recall: Recall) -> NamedRows:
+        """A list can differ from last night's only if it lost or gained a neighbour."""
         fresh, found, after = self._fresh_documents(), {}, []
         is_compared = np.ones(len(old.ids), np.bool_)
         if settled:
@@ -134,7 +132,8 @@ class SweepTasks:
             yield "found", found | {"lists": [old.take(np.flatnonzero(is_fresh)).pack()]}
         yield from self._changes([old.take(np.flatnonzero(is_compared))], after)
 
-    def fresh(self, found_files: Sequence[Location], batches: Batches) -> NamedRows:
+    def newcomers(self, found_files: Sequence[Location], batches: Batches) -> NamedRows:
+        """The fresh documents' rows, from their meeting with themselves and the found rows."""
         list(batches)  # Spark discards a worker that leaves its input unread.
         groups = reading.row_groups(found_files)
         rows = list(rows_of(batch for group in groups for batch in group.to_batches()))

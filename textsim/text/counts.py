@@ -7,10 +7,17 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from textsim.arrays import Array, narrowed, offsets_of, spans_of, to_arrow, to_numpy
+from textsim.arrays import Array, narrowed, offsets_of, read_only, spans_of, to_arrow, to_numpy
+from textsim.compiled import compiled
 from textsim.text.interning import intern_strings
 
 _SLICE_ENTRIES = 1 << 16
+
+
+@compiled
+def _count(terms: Array, frequencies: Array) -> None:
+    for term in terms:
+        frequencies[term] += 1
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,8 @@ class TermCounts:
         return np.diff(offsets_of(self.counts)[self.starts])
 
     def own_frequencies(self) -> Array:
-        return np.bincount(self.terms, minlength=len(self.vocabulary))
+        _count(read_only(self.terms), frequencies := np.zeros(len(self.vocabulary), np.int64))
+        return frequencies
 
     def take(self, documents: Array) -> "TermCounts":
         """Some of the documents, with only the vocabulary that they use."""
