@@ -23,7 +23,7 @@ LEAST_BLOCK_COST = 2_000_000
 LEAST_UNCUT_DOCUMENTS = 2_500  # Without a cut, the time goes into writing pairs.
 MOST_TASKS_PER_CORE = 48
 QUICK_WORK = 10**13  # A product of costs that takes about a second, and is not worth resuming.
-MOST_SWEEP_WORK = 10 * QUICK_WORK
+MOST_SWEEP_WORK = 10 * QUICK_WORK  # A sweep cannot resume, but spares several passes.
 LEAST_BUCKET_ROWS, MOST_BUCKET_ROWS = 200_000, 3_000_000
 
 Meeting: TypeAlias = tuple[int, int]

@@ -69,9 +69,8 @@ class Carry:
     def frame(self, chunks: DataFrame, is_fresh: bool) -> DataFrame:
         """Chunks that come with frequency pieces keep those frequencies."""
         schema = chunk_schema(chunks.schema["ids"].dataType.elementType)  # type: ignore[attr-defined]
-        return frames.map_batches(chunks, self._rows, schema).withColumn(
-            "is_fresh", F.lit(is_fresh)
-        )
+        carried = frames.map_batches(chunks, self._rows, schema)
+        return carried.withColumn("is_fresh", F.lit(is_fresh))
 
 
 def _merged(parts: list[Carried]) -> Carried:

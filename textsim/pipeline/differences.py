@@ -122,13 +122,14 @@ class Differences:
 
     def read(self, side: int) -> DataFrame:
         """Tonight's records, read in one pass, with the content only of those that differ."""
+        assert self.previous is not None
+        vectors, documents = (self.previous.files(name, side) for name in ("vectors", "documents"))
 
         def build() -> DataFrame:
-            assert self.previous is not None
             old = changes.listed_documents(self.old("vectors", side)).select(
                 "id", F.col("digest").alias("old")
             )
-            if _broadcast_bytes(self.previous.files("documents", side)) <= _MOST_BROADCAST_BYTES:
+            if _broadcast_bytes(documents) <= _MOST_BROADCAST_BYTES:
                 old = F.broadcast(old)
             records = self.run.records(side).withColumn("digest", counting.digest())
             is_same = F.col("skipped").isNull() & F.col("digest").eqNullSafe(F.col("old"))
@@ -142,9 +143,8 @@ class Differences:
 
         step = Step(f"records{counting.suffix(side)}", "Reading")
         records = self.stash.keep(step, build, layout=PLAIN_ROWS)
-        assert self.previous is not None
-        vectors, name = self.previous.files("vectors", side), self.run.input_name(side)
-        self._keep(side, changes.since_vectors(vectors, self._count_before(side), records, name))
+        before, name = self._count_before(side), self.run.input_name(side)
+        self._keep(side, changes.since_vectors(vectors, before, records, name))
         return records.frame
 
     def stale_ids(self) -> list[pa.Array]:

@@ -48,11 +48,8 @@ def changed_pairs(
     olds, parts = sum(map(len, before)), [part for part in (*before, *after) if len(part)]
     if not parts:
         return
-    both = (
-        pa.concat_tables(part.cast(parts[-1].schema) for part in parts)
-        .combine_chunks()
-        .to_batches()[0]
-    )
+    schema = parts[-1].schema  # Two nights' timestamps may differ in their zone.
+    both = pa.concat_batches([rows for part in parts for rows in part.cast(schema).to_batches()])
     first, second = (to_numpy(both[n].dictionary_encode().indices) for n in range(2))
     keys = to_arrow(first.astype(np.int64) << 32 | second)
     places = pc.index_in(keys[olds:], keys[:olds])

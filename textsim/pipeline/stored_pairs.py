@@ -42,11 +42,8 @@ def pairs_in(row: dict[str, Any]) -> Iterator[pa.RecordBatch]:
 def _sort_out(stale: Sequence[pa.Array], batches: frames.Batches) -> NamedRows:
     for pairs in (pairs for row in rows_of(batches) for pairs in pairs_in(row)):
         is_stale = is_among(pairs["id_a"], stale[0]) | is_among(pairs["id_b"], stale[-1])
-        for table, rows in (
-            ("unchanged", pairs.filter(~is_stale)),
-            ("stale", pairs.filter(is_stale)),
-        ):
-            yield table, frames.columns_of(rows)
+        yield "unchanged", frames.columns_of(pairs.filter(~is_stale))
+        yield "stale", frames.columns_of(pairs.filter(is_stale))
 
 
 def carry_pairs(
