@@ -85,7 +85,7 @@ def _own_settings(master: str, archive: ClassArchive) -> dict[str, str]:
     }
     if master.startswith("local"):
         settings["spark.driver.defaultJavaOptions"] += (
-            f" {_LOCAL_JAVA_OPTIONS} -Xms{min(heap >> 20, 768)}m"
+            f" {_LOCAL_JAVA_OPTIONS} -Xms{min(heap >> 20, 512)}m"
         )
         settings |= {
             "spark.driver.host": "127.0.0.1",
