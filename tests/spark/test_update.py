@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.corpora import rows_in, write_parquet, zipf_texts
 from tests.oracle import assert_same_pairs, expected_pairs
-from textsim import InputError
+from textsim import InputError, open_result
 
 
 def facts_of(folder):
@@ -152,6 +152,8 @@ def test_any_type_of_id_and_any_amount_of_change(run_job, tmp_path, monkeypatch,
     assert_same_pairs(new, expected_pairs(second, top_k=2))
     assert rows_in(runs[-1] / "changes/pairs") == expected_changes(old, new)
     assert (facts_of(runs[-1])["update"]["full_run_reason"] is None) == (most_ids == 100)
+    if not isinstance(sought := as_id(8), bytes):
+        assert open_result(runs[-1]).find(sought)["id"] == sought
 
 
 TEXTS = list(zipf_texts(200, seed=5, vocabulary=30, longest=8).values())

@@ -117,7 +117,7 @@ def show(arguments: Namespace, settings: Settings) -> None:
         return
     document = result.find(arguments.document)
     neighbours = result.neighbours(
-        arguments.document,
+        document["id"],
         **_cuts(settings) | {"top_k": settings.top_k or max(result.settings.top_k or 0, 20)},
     )
     if arguments.json:

@@ -1,6 +1,7 @@
 """Find a document by the id or title that someone typed."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
@@ -33,6 +34,8 @@ def _suggest(files: Sequence[Location], name: str) -> list[str]:
 def find_document(files: Sequence[Location], document: object) -> dict[str, Any]:
     """An id wins over a title, and an exact title over one in other letter case."""
     name = str(document)
+    if isinstance(document, datetime):  # Spelled as Arrow spells the stored ids, which are in UTC.
+        name = pa.scalar(document.astimezone(UTC)).cast(pa.string()).as_py()
     by_title: list[dict[str, Any]] = []
     for table in row_groups(files):
         if found := table.filter(pc.equal(table["id"].cast(pa.string()), name)).to_pylist():
