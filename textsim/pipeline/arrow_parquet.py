@@ -126,5 +126,6 @@ class Encoder:
                 files[table].add(batch)
                 if files[table].is_full:
                     yield files.pop(table).close()
+        list(batches)  # Spark discards a worker that leaves its input unread.
         while files:
             yield files.popitem()[1].close()

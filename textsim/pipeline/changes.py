@@ -61,14 +61,13 @@ def _in_files(
     vectors: Sequence[Location],
     records: Sequence[Location],
     listing: pa.Schema,
-    batches: frames.Batches,
+    _number: frames.Batches,
 ) -> Iterator[dict[str, Any]]:
     def gathered(parts: Iterable[Iterable[pa.ChunkedArray]]) -> pa.RecordBatch:
         tables = [pa.table(list(part), listing.names).cast(listing) for part in parts]
         columns = pa.concat_tables([listing.empty_table(), *tables]).columns
         return pa.record_batch([column.combine_chunks() for column in columns], listing)
 
-    list(batches)  # Spark discards a worker that leaves its input unread.
     chunks = reading.row_groups(vectors, _LISTS)
     rows = reading.row_groups(records, [*listing.names, "skipped"])
     yield from _differences(
@@ -96,12 +95,12 @@ def between_frames(old: DataFrame, new: DataFrame, documents: int, name: str) ->
 def since_vectors(
     vectors: Sequence[Location], documents: int, records: Kept, name: str
 ) -> frames.Mapped:
-    """From an earlier run's `documents`, to records with digests."""
+    """From an earlier run's vectors, of so many `documents`, to records with digests."""
     spark, documents = records.spark, max(documents, records.facts["rows"])
     if documents >= DOCUMENTS_PER_TASK or not are_on_disk([*vectors, *records.files]):
         old = listed_documents(frames.read_stored(spark, vectors))
         return between_frames(old, records.frame.where("skipped is null"), documents, name)
-    # Spark would spend ten times as long on handing the one task its rows.
+    # Spark would spend several times as long on handing the one task its rows.
     listing = frames.arrow_schema(spark, StructType([records.schema[n] for n in _LISTING]))
     task = partial(_in_files, name, vectors, records.files, listing)
     return frames.Mapped(

@@ -74,7 +74,6 @@ class Differences:
         self.run, self.previous, self.stash = run, previous, run.stash
         self.settings, self.sides = run.job.settings, range(len(run.job.inputs))
         self.documents: dict[int, Kept] = {}  # `changes/documents` of each side that is read
-        self.counts: dict[int, int] = {}  # of tonight's documents, where there is an earlier corpus
 
     def old(self, folder: str, side: int = 0) -> DataFrame:
         assert self.previous is not None
@@ -96,15 +95,22 @@ class Differences:
         counts = self.previous and self.previous.facts.get(f"counts{counting.suffix(side)}")
         return counts["kept"] if counts else 0
 
+    def count(self, side: int) -> int:
+        """Of tonight's documents, where there is an earlier corpus."""
+        found = self.documents[side].facts
+        return int(self._count_before(side) + found["added"] - found["deleted"])
+
     def compare(self, counted: Counted) -> None:
         """For a corpus that is counted in full. Without an earlier one, nothing has changed."""
         side, new = counted.side, changes.listed_documents(counted.chunks)
-        old, documents = new.limit(0), 0
         if before := self._count_before(side):
             old = changes.listed_documents(self.old("vectors", side))
             documents = max(before, counted.total("documents"))
+        else:
+            old = new = new.limit(0)
+            documents = 0
         name = self.run.input_name(side)
-        self._keep(side, changes.between_frames(old, new if before else old, documents, name))
+        self._keep(side, changes.between_frames(old, new, documents, name))
 
     def _keep(self, side: int, rows: frames.Mapped) -> None:
         ending, before = counting.suffix(side), self._count_before(side)
@@ -113,7 +119,7 @@ class Differences:
         found = self.stash.keep_tables(step, lambda: tables)["changes"]
         self.documents[side] = found
         self.run.folders[f"changes/documents{ending}"] = [found]
-        now = self.counts[side] = before + found.facts["added"] - found.facts["deleted"]
+        now = self.count(side)
         if 2 * now < before and not self.settings.allow_shrink:
             raise InputError(
                 f"{self.run.input_name(side)} has {now:,} documents, and the last run had "

@@ -86,9 +86,8 @@ class Night:
             return frames.union_of(parts)
 
         fresh = self.run.keep_chunks(side, chunks, "fresh")
-        counting.refuse_empty(
-            self.differences.counts[side], fresh.skipped, self.run.input_name(side)
-        )
+        documents = self.differences.count(side)
+        counting.refuse_empty(documents, fresh.skipped, self.run.input_name(side))
         return fresh
 
     def _swept(
@@ -96,7 +95,7 @@ class Night:
     ) -> Draft | None:
         """None unless a sweep suits the night."""
         assert self.previous is not None
-        documents = self.differences.counts[0]
+        documents = self.differences.count(0)
         if not self._keeps_lists or len(fresh) > 1 or needs_estimate([documents], self.settings):
             return None
         if not (sweep := Sweep.if_suitable(self.run, self.previous, fresh[0], self.k)):
@@ -139,7 +138,7 @@ class Night:
         findings: dict[str, Any] = {}
         for side in self.sides:
             skipped = self._fresh(side, changed[side]).skipped
-            findings |= self.run.accounts(side, self.differences.counts[side], skipped)
+            findings |= self.run.accounts(side, self.differences.count(side), skipped)
         findings |= {"pairs": old["pairs"], "occurrences": old["occurrences"]}
         self._compare(None, _pairs_of(self.previous))
         draft = self._draft(findings | {"join": dict.fromkeys(old["join"], 0)})

@@ -26,6 +26,7 @@ from textsim.pipeline.earlier import Recall, lists_in
 from textsim.pipeline.join_tasks import stored_lists
 from textsim.pipeline.pair_changes import changed_pairs
 from textsim.results import reading
+from textsim.results.vectors import Place
 from textsim.storage import Location
 
 _DOCUMENT_COLUMNS = {"id": "ids", "title": "titles", "words": "words"}
@@ -53,14 +54,13 @@ class _Documents:
 class StoredChunks:
     """Files on a disk with a row for each chunk."""
 
-    places: dict[int, tuple[Location, int, int]]  # by chunk: the file, row group and row
+    places: dict[int, Place]  # by chunk
     schema: pa.Schema
 
     def rows(self, chunks: Sequence[int]) -> Iterator[dict[str, Any]]:
-        for file, group, row in (self.places[chunk] for chunk in chunks):
-            for table in reading.parquet_files([file]):
-                found = table.read_row_group(group, self.schema.names).slice(row, 1)
-                yield from rows_of(found.cast(self.schema).to_batches())
+        for chunk in chunks:
+            row = self.places[chunk].read(self.schema.names)
+            yield from rows_of(row.cast(self.schema).to_batches())
 
 
 class LastNight(NamedTuple):
@@ -132,9 +132,8 @@ class SweepTasks:
             yield "found", found | {"lists": [old.take(np.flatnonzero(is_fresh)).pack()]}
         yield from self._changes([old.take(np.flatnonzero(is_compared))], after)
 
-    def newcomers(self, found_files: Sequence[Location], batches: Batches) -> NamedRows:
+    def newcomers(self, found_files: Sequence[Location], _number: Batches) -> NamedRows:
         """The fresh documents' rows, from their meeting with themselves and the found rows."""
-        list(batches)  # Spark discards a worker that leaves its input unread.
         groups = reading.row_groups(found_files)
         rows = list(rows_of(batch for group in groups for batch in group.to_batches()))
         fresh = self._fresh_documents()

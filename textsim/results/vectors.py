@@ -1,7 +1,7 @@
 """The term counts that a result keeps, read a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,20 @@ from textsim.storage import Location
 from textsim.text.counts import TermCounts, concatenate_counts
 
 
-def chunk_places(files: Sequence[Location]) -> dict[int, tuple[Location, int, int]]:
-    """Of files with a row for each chunk: its file, row group and row."""
+class Place(NamedTuple):
+    file: Location
+    group: int
+    row: int
+
+    def read(self, columns: Sequence[str]) -> pa.Table:
+        (group,) = (file.read_row_group(self.group, columns) for file in parquet_files([self.file]))
+        return group.slice(self.row, 1)
+
+
+def chunk_places(files: Sequence[Location]) -> dict[int, Place]:
+    """Of files with a row for each chunk."""
     return {
-        chunk: (file, group, row)
+        chunk: Place(file, group, row)
         for file, table in zip(files, parquet_files(files), strict=True)
         for group in range(table.num_row_groups)
         for row, chunk in enumerate(table.read_row_group(group, ["chunk"])["chunk"].to_pylist())
@@ -70,10 +80,5 @@ class StoredVectors:
                 ]
 
 
-def _pieces(place: tuple[Location, int, int] | None) -> pa.Scalar:
-    if place is None:
-        return pa.scalar(None)
-    file, group, row = place
-    return [
-        table.read_row_group(group, ["pieces"])["pieces"][row] for table in parquet_files([file])
-    ][0]
+def _pieces(place: Place | None) -> pa.Scalar:
+    return pa.scalar(None) if place is None else place.read(["pieces"])["pieces"][0]
