@@ -114,7 +114,7 @@ def pack(columns: Mapping[str, Array | pa.Array], compress: bool = False) -> pa.
         for name, column in columns.items()
     }
     batch = pa.RecordBatch.from_arrays(list(lists.values()), list(lists))
-    options = pa.ipc.IpcWriteOptions(compression="zstd" if compress else None, use_threads=False)
+    options = pa.ipc.IpcWriteOptions(compression="lz4" if compress else None, use_threads=False)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
         writer.write_batch(batch)

@@ -33,8 +33,8 @@ def _target() -> str:
 @cache
 def _sources_digest(package: str) -> str:
     files = sorted(resources.files(package).iterdir(), key=lambda file: file.name)
-    files.append(resources.files("textsim") / "measures.py")  # The kernel compiles its functions.
-    files.append(resources.files("textsim") / "linking.py")
+    shared = "measures.py", "intrinsics.py", "linking.py"  # These shape compiled code too.
+    files += [resources.files("textsim") / name for name in shared]
     if package == "textsim.views.search":  # It compiles the kernel's heaps and scores.
         files += sorted(resources.files("textsim.kernel").iterdir(), key=lambda file: file.name)
     sources = [file.read_bytes() for file in files if file.name.endswith(".py")]

@@ -74,6 +74,9 @@ class Engine(ABC):
     ) -> Output[Value, Note]:
         """With at least one part."""
 
+    def _check_resumed(self, output: Output[Any]) -> None:  # noqa: B027
+        """For files that are not checked as they are read."""
+
     def _once[Kept](self, name: str, kind: Any, make: Callable[[], Kept]) -> tuple[Kept, bool]:
         """What an earlier try at this run made under the name, if any; and whether that is so."""
         if self.folder is None:
@@ -107,8 +110,10 @@ class Engine(ABC):
                 return _Finished([steps.relative(file) for file in made.parts], list(made.notes))
 
             done, is_resumed = self._once(step.name, _Finished[table.note_type or Any], execute)  # type: ignore[misc]
-            self.resumed += [step.name] * is_resumed
             output = Output(table, [steps / name for name in done.files], done.notes)
+            if is_resumed:
+                self.resumed.append(step.name)
+                self._check_resumed(output)
         self.progress.show(step, 1.0)
         self.seconds[step.label] += time.monotonic() - started
         return output

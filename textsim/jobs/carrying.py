@@ -101,7 +101,7 @@ def carry_chunks(engine: Engine, old: Reusable, read: Side, settings: Settings, 
     def repacked(name: str, kind: int, source: Chunks, listed: pa.Array, is_kept: bool) -> Chunks:
         most, keeps_gains = chunk_documents(settings, k), bool(old.again) and not is_kept
         stage = carry.Repack(listed, not is_kept, most, 2 * kind + number, keeps_gains)
-        return engine.run(read.step(name, _LABEL), Map(stage, source), chunks.table)
+        return engine.run(read.step(name, _LABEL), Map(stage, source), read.chunks.table)
 
     changed = repacked("changed", 1, read.chunks, stale[:0], False)
     if len(again):

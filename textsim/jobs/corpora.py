@@ -92,8 +92,7 @@ def count_terms(
     known: Array = _NOTHING_KNOWN,
     keeps_order: bool = False,
 ) -> Side:
-    # Words in order are never part of a result, and would shrink little.
-    most_faults, table = settings.max_bad_records, chunk_table(corpus.id_type, not keeps_order)
+    most_faults, table = settings.max_bad_records, chunk_table(corpus.id_type, keeps_order)
     most = chunk_documents(settings, k)
     count = Count(rules, settings, corpus.id_type, most, number, known, keeps_order)
     step = Side(number, corpus, Output(table, [])).step("vectors", "Counting terms")

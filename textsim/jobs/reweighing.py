@@ -14,7 +14,7 @@ from textsim.engines.steps import Exchange, Map, Output, Routed, Step
 from textsim.jobs.corpora import Corpora, Side
 from textsim.jobs.last_run import LastRun
 from textsim.kernel.weights import Weighting
-from textsim.model.chunks import COUNTED, FREQUENCIES, GAINS, ChunkNote
+from textsim.model.chunks import COUNTED, FREQUENCIES, GAINS, ChunkNote, chunk_table
 from textsim.model.lists import ChunkLists
 from textsim.settings import Settings
 from textsim.stages import drift, rescore
@@ -56,7 +56,8 @@ def reweigh(
         inputs = [Routed(o, routes) for o in (chunks, last.output("frequencies", FREQUENCIES))]
         inputs.append(Routed(shifts, {0: sorted({task for (task,) in routes.values()})}))
         exchange = Exchange(partial(drift.reweighed, old, weighting), tasks, inputs)
-        made = engine.run(side.step("reweighed", _LABEL), exchange, chunks.table)
+        table = chunk_table(side.corpus.id_type, is_scratch=True)
+        made = engine.run(side.step("reweighed", _LABEL), exchange, table)
         sides.append(replace(side, chunks=made))
     return Corpora(sides, weighting, Output(FREQUENCIES, []))
 

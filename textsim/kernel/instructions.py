@@ -1,35 +1,21 @@
-"""Portable LLVM operations that Numba has no spelling for."""
+"""The screen's vector instructions, in portable LLVM."""
 
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, float64, int64, intp, uint16, uint64, void
+from numba import intp, uint16, uint64, void
 from numba.core import cgutils
 
-intrinsic: Any = extending.intrinsic  # Its own annotations count the typing context as an argument.
+from textsim.intrinsics import address, fetch, intrinsic, repeated
+
 LINE = 64  # positions in a line of the cache, where a dense row has two to a cell
 STRIP = 3 * LINE  # positions whose sums stay in registers
-_SHORT, _INT, _BYTES = ir.IntType(16), ir.IntType(32), ir.IntType(8).as_pointer()
+_SHORT, _INT = ir.IntType(16), ir.IntType(32)
 _CELLS = LINE // 2
-
-
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-
-
-def _repeated(builder: Any, value: Any, count: int) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, count)(0), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, count)(0))
 
 
 def _smaller(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.icmp_unsigned("<", left, right), left, right)
-
-
-def _prefetch(builder: Any, address: Any) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [_BYTES, _INT, _INT, _INT])
-    load = builder.module.declare_intrinsic("llvm.prefetch.p0", (), signature)
-    builder.call(load, [builder.bitcast(address, _BYTES), _INT(0), _INT(3), _INT(1)])  # read, data
 
 
 def _summer(positions: int, is_capped: bool) -> Any:
@@ -47,11 +33,9 @@ def _summer(positions: int, is_capped: bool) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
             narrow, wide = ir.VectorType(_SHORT, _CELLS), ir.VectorType(_INT, _CELLS)
             index, pointer = values[2].type, narrow.as_pointer()
-            target = builder.bitcast(
-                _address(context, builder, sums, values[4], values[2]), pointer
-            )
+            target = builder.bitcast(address(context, builder, sums, values[4], values[2]), pointer)
             places = [builder.gep(target, [index(half)]) for half in range(positions // _CELLS)]
-            ways = _repeated(builder, builder.trunc(values[5], _SHORT), _CELLS)
+            ways = repeated(builder, builder.trunc(values[5], _SHORT), _CELLS)
             totals = [
                 cgutils.alloca_once_value(builder, builder.mul(builder.load(place, align=2), ways))
                 for place in places
@@ -60,21 +44,21 @@ def _summer(positions: int, is_capped: bool) -> Any:
                 context.make_array(steps)(context, builder, values[1]).shape, 0
             )
             with cgutils.for_range(builder, count) as loop:
-                step = _address(
+                step = address(
                     context, builder, steps, values[1], builder.mul(loop.index, index(3))
                 )
                 row, factor, cap = (builder.load(builder.gep(step, [index(n)])) for n in range(3))
                 factors, caps = (
-                    _repeated(builder, builder.trunc(value, _SHORT), _CELLS)
+                    repeated(builder, builder.trunc(value, _SHORT), _CELLS)
                     for value in (factor, cap)
                 )
-                row = _address(context, builder, cells, values[0], row)
+                row = address(context, builder, cells, values[0], row)
                 now, later = (
                     builder.bitcast(builder.gep(row, [builder.lshr(at, index(1))]), pointer)
                     for at in values[2:4]
                 )
                 for line in range(positions // LINE):
-                    _prefetch(builder, builder.gep(later, [index(line)]))
+                    fetch(builder, builder.gep(later, [index(line)]))
                     loaded = builder.load(builder.gep(now, [index(line)]), align=2)
                     high = builder.and_(loaded, narrow(0xFF00)) if is_capped else loaded
                     halves = high, builder.shl(loaded, narrow(8))
@@ -103,39 +87,13 @@ def reaching(_typing: Any, values: Any, floors: Any, first: Any, cap: Any) -> An
         pointer = ir.VectorType(_SHORT, LINE).as_pointer()
         found, needed = (
             builder.load(
-                builder.bitcast(_address(context, builder, kind, array, arguments[2]), pointer),
+                builder.bitcast(address(context, builder, kind, array, arguments[2]), pointer),
                 align=2,
             )
             for kind, array in zip((values, floors), arguments, strict=False)
         )
-        needed = _smaller(builder, needed, _repeated(builder, arguments[3], LINE))
+        needed = _smaller(builder, needed, repeated(builder, arguments[3], LINE))
         passed = builder.icmp_unsigned(">=", found, needed)
         return builder.bitcast(passed, ir.IntType(LINE))
 
     return uint64(values, floors, intp, uint16), generate
-
-
-@intrinsic
-def lowest_bit(_typing: Any, mask: Any) -> Any:
-    """The place of the lowest bit that is set."""
-    return int64(uint64), lambda _c, builder, _s, values: builder.cttz(*values, cgutils.false_bit)
-
-
-@intrinsic
-def load_alone(_typing: Any, array: Any, index: Any) -> Any:
-    """An element, in a way that keeps its loop from using gathers, which are often slower."""
-
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load_atomic(_address(context, builder, array, *values), "monotonic", 8)
-
-    return float64(array, uint64), generate
-
-
-@intrinsic
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start loading an element into the cache. Any index is safe."""
-
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        _prefetch(builder, _address(context, builder, array, *values))
-
-    return void(array, intp), generate

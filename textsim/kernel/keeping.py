@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from textsim.arrays import Array
 from textsim.compiled import compiled, compiled_part, compiled_step
+from textsim.intrinsics import prefetch
 from textsim.kernel.heaps import Heaps, offer
-from textsim.kernel.instructions import prefetch
 from textsim.kernel.scores import Vectors, score_of, spread_row, total_with
 from textsim.kernel.screen import bound_needed
 from textsim.kernel.shortlists import (

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from textsim.arrays import Array, offsets_of, places_in, read_only, to_numpy
 from textsim.compiled import compiled
+from textsim.intrinsics import prefetch
 from textsim.kernel.blocks import Block
 from textsim.kernel.heaps import Heaps, new_heaps, offer
-from textsim.kernel.instructions import prefetch
 from textsim.kernel.neighbours import Floors, IdOrder, Neighbours
 from textsim.kernel.scores import Vectors, score_of, spread_row, total_with
 from textsim.kernel.shared_terms import keep_shared_terms

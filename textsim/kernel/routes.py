@@ -10,7 +10,7 @@ import numpy as np
 
 from textsim.arrays import Array
 from textsim.compiled import compiled, compiled_step, signed
-from textsim.kernel.instructions import prefetch
+from textsim.intrinsics import prefetch
 from textsim.kernel.keeping import Search, prefetch_row
 from textsim.kernel.screen import MOST_SCREENED_TERMS
 from textsim.kernel.screening import try_screening

@@ -7,7 +7,7 @@ import numpy as np
 from textsim import measures
 from textsim.arrays import Array
 from textsim.compiled import compiled, compiled_step, signed
-from textsim.kernel.instructions import load_alone
+from textsim.intrinsics import load_alone
 from textsim.measures import COSINE
 
 is_linear = compiled_step(measures.is_linear)

@@ -11,11 +11,10 @@ import numpy as np
 
 from textsim.arrays import Array, aligned_zeros
 from textsim.compiled import compiled_part, compiled_step, signed
+from textsim.intrinsics import lowest_bit, prefetch
 from textsim.kernel.instructions import (
     LINE,
     STRIP,
-    lowest_bit,
-    prefetch,
     reaching,
     sum_capped_line,
     sum_capped_strip,

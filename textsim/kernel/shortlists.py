@@ -10,7 +10,7 @@ import numpy as np
 
 from textsim.arrays import Array
 from textsim.compiled import compiled_part, compiled_step
-from textsim.kernel.instructions import prefetch
+from textsim.intrinsics import prefetch
 from textsim.kernel.screen import bound_reached_by
 
 _UPPER, _LOWER = np.uint64(48), np.uint64(32)

@@ -166,14 +166,15 @@ def _faults(row: pa.RecordBatch) -> Faults:
     return Faults(row["malformed"].flatten())
 
 
-def chunk_table(id_type: pa.DataType, compress: bool = True) -> Table[Chunk, ChunkNote]:
+def chunk_table(id_type: pa.DataType, is_scratch: bool = False) -> Table[Chunk, ChunkNote]:
     """`vectors/`"""
     lists = {"ids": id_type, "titles": pa.string(), "words": pa.int64(), "digests": pa.int64()}
     columns = {name: pa.list_(kind) for name, kind in (lists | {"malformed": pa.string()}).items()}
     schema = pa.schema(
         {"chunk": pa.int64(), **columns, "counts": pa.binary(), "gains": pa.binary()}
     )
-    return Table(schema, partial(_cells, compress), _chunk, "chunk", _note, ChunkNote)
+    cells = partial(_cells, not is_scratch)
+    return Table(schema, cells, _chunk, "chunk", _note, ChunkNote, is_scratch)
 
 
 LISTING = View(("chunk", "ids", "titles", "words", "digests"), _listing)

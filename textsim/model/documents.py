@@ -11,6 +11,7 @@ from xxhash import xxh64_intdigest
 
 from textsim.arrays import Array, string_buffers, to_arrow, to_numpy
 from textsim.errors import InputError
+from textsim.text.interning import wide_hashes
 
 _DIGEST_SEED = 42  # Stored digests depend on it.
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -54,10 +55,9 @@ def digests_of(titles: pa.Array, texts: pa.Array) -> pa.Array:
 def id_hashes(ids: pa.Array) -> Array:
     if pa.types.is_integer(ids.type):
         mixed = to_numpy(ids).astype(np.uint64) * _MIX
-        return mixed ^ mixed >> np.uint64(32)
-    encoded = ids.dictionary_encode()
-    distinct = ids_as(encoded.dictionary, pa.large_binary()).view(pa.large_string())
-    return _hashes(distinct, np.zeros(len(distinct), np.int64))[to_numpy(encoded.indices)]
+    else:
+        mixed = wide_hashes(ids_as(ids, pa.large_binary()).view(pa.large_string()))
+    return mixed ^ mixed >> np.uint64(32)
 
 
 def fingerprints_of(ids: pa.Array, digests: pa.Array) -> Array:

@@ -1,7 +1,7 @@
 """How the values of one type are stored as rows of Parquet."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache, partial
 from typing import Any, get_type_hints
 
@@ -40,13 +40,14 @@ class Table[Value, Note = Any]:
     key: str | None = None
     note_of: Callable[[Value], Note] = _no_note
     note_type: Any = None
+    is_scratch: bool = False  # It has a key, and is never part of a result.
 
     def noting[New](self, note_of: Callable[[Value], New], note_type: Any) -> Table[Value, New]:
-        return Table(self.schema, self.columns_of, self.value_of, self.key, note_of, note_type)
+        return replace(self, note_of=note_of, note_type=note_type)  # type: ignore[arg-type,return-value]
 
     def only[Part](self, view: View[Part]) -> Table[Part]:
         schema = pa.schema(self.schema.field(name) for name in view.columns)
-        return Table(schema, _no_note, view.value_of, self.key)
+        return Table(schema, _no_note, view.value_of, self.key, is_scratch=self.is_scratch)
 
     def encode(self, value: Value) -> pa.RecordBatch:
         columns = zip(self.columns_of(value), self.schema.types, strict=False)
@@ -55,7 +56,7 @@ class Table[Value, Note = Any]:
 
     def decode(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Value]:
         for batch in batches:
-            rows = batch.cast(self.schema)
+            rows = batch if batch.schema == self.schema else batch.cast(self.schema)
             for part in (rows[row : row + 1] for row in range(len(rows))) if self.key else [rows]:
                 yield self.value_of(part)
 
@@ -94,8 +95,8 @@ def _rebuilt(kind: Any, arrays: Mapping[str, pa.Array], path: str) -> Any:
     return kind(*(_rebuilt(part, arrays, f"{path}.{name}") for name, part in hints))  # type: ignore[operator]
 
 
-def _packed_cells(compress: bool, value: tuple[Any, ...]) -> list[Cell]:
-    return [f if isinstance(f, int) else pack(_flattened(f, ""), compress) for f in value]
+def _packed_cells(value: tuple[Any, ...]) -> list[Cell]:
+    return [f if isinstance(f, int) else pack(_flattened(f, "")) for f in value]
 
 
 def _unpacked[Value](kind: Callable[..., Value], row: pa.RecordBatch) -> Value:
@@ -105,9 +106,9 @@ def _unpacked[Value](kind: Callable[..., Value], row: pa.RecordBatch) -> Value:
     )
 
 
-def packed_table[Value: tuple[Any, ...]](kind: type[Value], compress: bool = False) -> Table[Value]:
+def packed_table[Value: tuple[Any, ...]](kind: type[Value]) -> Table[Value]:
     """For a named tuple whose first field is its key. Each field is a column of its own, and holds
     a number, an array, or a dataclass of arrays."""
     types = {n: pa.int64() if f is int else pa.binary() for n, f in _hints(kind).items()}
-    cells, value = partial(_packed_cells, compress), partial(_unpacked, kind)
-    return Table(pa.schema(types), cells, value, key=next(iter(types)))
+    value = partial(_unpacked, kind)
+    return Table(pa.schema(types), _packed_cells, value, next(iter(types)), is_scratch=True)

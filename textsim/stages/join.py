@@ -39,7 +39,7 @@ def _entries(found: Found) -> int:
     return len(found.best.scores)
 
 
-FOUND = packed_table(Found, compress=True).noting(_entries, int)
+FOUND = packed_table(Found).noting(_entries, int)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,15 @@ import numpy as np
 
 from textsim.arrays import Array
 from textsim.compiled import compiled, compiled_part, compiled_step, signed
+from textsim.intrinsics import MASK_BYTES, bytes_between, lowest_bit
 from textsim.text.spelling import SPACE, UNSPACED
 
 _LONGEST_WORD, _LONGEST_PATH = 255, 2048  # in bytes; the rest starts a new word
 LOOK_AHEAD = 4096  # No word depends on a byte further from its start.
 
 _APOSTROPHE, _QUOTE, _DOT, _COMMA, _COLON, _SLASH, _AT, _S = b"'\".,:/@s"
+_A, _Z, _ZERO, _NINE = b"az09"
+_ONE = np.uint64(1)
 _HEBREW = 0xD7  # the first byte of each letter
 
 _WORD, _DIGIT, _IN_NAME, _IN_PATH, _JOINS = 1, 2, 4, 8, 16
@@ -141,6 +144,30 @@ def _pairs(
     return at, count
 
 
+@compiled_step
+def _plain_words(
+    text: Array, at: int, end: int, starts: Array, ends: Array, count: int
+) -> tuple[int, int]:
+    """Take words by the dozen, up to one that needs a closer look; return the offset and count."""
+    while at + MASK_BYTES < len(text):
+        letters = bytes_between(text, at, _A, _Z) | bytes_between(text, at, _ZERO, _NINE)
+        letters |= bytes_between(text, at, 0x80, 0xFF)
+        firsts, afters = letters & ~(letters << _ONE), ~letters & letters << _ONE
+        closes = bytes_between(text, at, SPACE, SPACE) | bytes_between(text, at + 1, SPACE, SPACE)
+        doubts = afters & ~closes | bytes_between(text, at, UNSPACED, UNSPACED)
+        doubts |= _ONE << np.uint64(min(end - at, MASK_BYTES - 1))
+        afters &= (doubts - _ONE) & ~doubts
+        if not afters:
+            break
+        after = at
+        while afters:
+            after = at + lowest_bit(afters)
+            starts[np.uint64(count)], ends[np.uint64(count)] = at + lowest_bit(firsts), after
+            firsts, afters, count = firsts & (firsts - _ONE), afters & (afters - _ONE), count + 1
+        at = after
+    return at, count
+
+
 @compiled
 def find_words(
     text: Array,
@@ -156,6 +183,8 @@ def find_words(
     for document in range(len(offsets) - 1):
         end = min(offsets[document + 1], stop)
         while at < end or at < no_link_before:
+            if at < end and _is(_WORD, text, at):
+                at, count = _plain_words(text, at, end, starts, ends, count)
             if not _is(_WORD, text, at):
                 if text[np.uint64(at)] == UNSPACED:
                     at, count = _pairs(text, at, stop, starts, ends, count)

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from textsim.arrays import Array, offsets_of, string_buffers, strings_from, strings_of, to_arrow
 from textsim.compiled import compiled, compiled_step, signed
+from textsim.intrinsics import MASK_BYTES, bytes_between, lowest_bit
 from textsim.text.spelling import ACCENTS, INVISIBLE, SPACE, Alphabet, compose
 
 _KNOWN, _COMBINES, _PHONETIC = 1, 2, 4
@@ -25,7 +26,6 @@ _CODE_POINTS = 0x110000
 _OWN_MARKS = range(0x600, 0x20000)  # the scripts that compose letters from marks of their own
 _A, _DELETE, _BACKTICK, _APOSTROPHE = b"a\x7f`'"
 _SENTENCE_END = ". "
-_BLOCK = 32  # bytes that the processor tests at once
 
 CITATION = r"\[(?:\d+|(?:[Nn]ote|nb) \d+|citation needed)\]"
 # A terminal's control sequences, and colours whose escape character a logger has spelled out.
@@ -88,13 +88,12 @@ def _decode(text: Array, at: int) -> tuple[int, int]:
 
 @compiled_step
 def _after_ascii(text: Array, at: int, end: int) -> int:
-    while at + _BLOCK <= end:
-        bits = np.uint8(0)
-        for offset in range(_BLOCK):
-            bits |= text[np.uint64(at + offset)]
-        if bits >= 0x80:
-            break
-        at += _BLOCK
+    while at < end and at + MASK_BYTES <= len(text):
+        others = bytes_between(text, at, 0x80, 0xFF)
+        if others:
+            return min(at + signed(lowest_bit(others)), end)
+        at += MASK_BYTES
+    at = min(at, end)
     while at < end and text[np.uint64(at)] < 0x80:
         at += 1
     return at
