@@ -18,7 +18,9 @@ from tests.corpora import ROOT, rows_in, write_parquet, zipf_texts
 from tests.engines import runner
 from tests.oracle import assert_same_pairs, expected_pairs, plain_terms
 from textsim import plan
-from textsim.kernel import meeting, screen, tiles
+from textsim.arrays import read_only, to_arrow
+from textsim.kernel import meeting, screen, short_rows, tiles
+from textsim.kernel.neighbours import Floors
 from textsim.kernel.scores import Vectors
 from textsim.measures import COSINE, MANHATTAN
 from textsim.model.chunks import ChunkNote
@@ -62,14 +64,16 @@ def threshold(scoring, similarity):
     )
 
 
-def join(documents, block_count=1, **options):
+def join(documents, block_count=1, by_tails=False, **options):
+    """By tiles, or by tails wherever they can serve."""
     options |= {"block_size": -(-len(documents) // block_count), "language": "en"}
-    with tempfile.TemporaryDirectory() as folder:
+    limits = dict.fromkeys(["MOST_STEPS", "MOST_MEAN_TERMS", "MOST_NEIGHBOURS"], 1e9 * by_tails - 1)
+    with tempfile.TemporaryDirectory() as folder, mock.patch.multiple(short_rows, **limits):
         corpus = write_parquet(Path(folder, "a.parquet"), documents)
         return rows_in(runner()("pairs", corpus, Path(folder, "out"), **options) / "pairs")
 
 
-@settings(max_examples=150)
+@settings(max_examples=250)
 @given(
     texts=st.lists(
         st.lists(st.sampled_from("bcdefgh"), max_size=7).map(" ".join), min_size=3, max_size=40
@@ -79,16 +83,17 @@ def join(documents, block_count=1, **options):
     similarity=st.sampled_from([None, 0.25, 0.5, 1.0]),
     block_count=st.integers(1, 3),
     tile_rows=st.sampled_from([2, 7, 100]),
+    by_tails=st.booleans(),
     as_id=st.sampled_from([lambda n: 50 - 7 * n, lambda n: "éZa"[n % 3] + str(n)]),
 )
 def test_small_corpora_equal_brute_force(
-    texts, scoring, top_k, similarity, block_count, tile_rows, as_id
+    texts, scoring, top_k, similarity, block_count, tile_rows, by_tails, as_id
 ):
     documents = {as_id(n): text for n, text in enumerate(texts)}
     options = scoring | {"top_k": top_k} | (threshold(scoring, similarity) if similarity else {})
     with mock.patch.object(tiles, "TILE_ROWS", tile_rows):
         assert_same_pairs(
-            join(documents, block_count, **options), expected_pairs(documents, **options)
+            join(documents, block_count, by_tails, **options), expected_pairs(documents, **options)
         )
 
 
@@ -126,6 +131,37 @@ def test_near_copies_are_found_through_their_rare_terms(scoring, block_count):
     documents = dict(enumerate(texts)) | {400 + n: f"same u{5 * n} more" for n in range(50)}
     options = scoring | {"top_k": 6}
     assert_same_pairs(join(documents, block_count, **options), expected_pairs(documents, **options))
+
+
+@pytest.mark.parametrize("scoring", [s for s in SCORINGS if len(s) < 3], ids=str)
+@pytest.mark.parametrize(("top_k", "similarity"), [(1, None), (12, None), (None, 0.75)])
+def test_tails_lose_no_pair(scoring, top_k, similarity, monkeypatch):
+    """More terms than slots, lists of several sheets, long runs of twins, and ids in no order."""
+    monkeypatch.setattr(meeting, "PAIRS_PER_BATCH", 500)
+    monkeypatch.setattr(tiles, "TILE_ROWS", 1)
+    texts = list(zipf_texts(500, vocabulary=1500, longest=25).values())
+    texts += [f"county u{n % 150} {'north ' * (n % 3)}{'lake' * (n % 5 == 0)}" for n in range(700)]
+    texts += [texts[3]] * 30 + [" ".join(texts[start : start + 15]) for start in range(20)]
+    documents = {n * 7919 % len(texts): text for n, text in enumerate(texts)}
+    options = scoring | {"top_k": top_k} | (threshold(scoring, similarity) if similarity else {})
+    found = join(documents, 1 + (top_k == 12), by_tails=True, **options)
+    assert_same_pairs(found, expected_pairs(documents, **options))
+
+
+def test_terms_that_share_a_slot_do_not_overflow_the_bounds():
+    """Row 0 has MOST_TERMS terms in one slot, and each other row has one of them alone."""
+    count, size = short_rows.MOST_TERMS, short_rows.MOST_TERMS * short_rows.SLOTS
+    terms = read_only(np.tile(np.arange(0, size, short_rows.SLOTS, np.uint32), 2))
+    starts = read_only(np.r_[0, np.arange(count, 2 * count + 1)])
+    weights = np.repeat([count**-0.5, 1], count)
+    vectors = Vectors(starts, terms, weights, np.zeros(count + 1, np.int64), size, COSINE)
+    floors = Floors.at(0.06, count + 1)
+    members = meeting.Members(to_arrow(np.arange(count + 1)), floors)
+    met = meeting.Meeting([members], vectors, np.ones(1), 0.0, 3, True)
+    assert met.is_short
+    assert not list(met.meet_all(met.sides))
+    assert sorted(met.search.heaps.ranks[0]) == [1, 2, 3]
+    assert met.search.heaps.floor_scores[0] == 0.0625
 
 
 @pytest.mark.parametrize("terms", [900, 3400, 9000])
@@ -193,8 +229,9 @@ def test_a_quotation_is_contained_in_its_huge_source(block_count):
     assert found == [(1, 0, 1), (2, 0, round(36 / 37, 12))]
 
 
-def test_ties_go_to_the_smaller_id():
-    found = join(dict.fromkeys([3, 1, 4, 0, 2], "same text"), 2, top_k=2)
+@pytest.mark.parametrize("by_tails", [False, True])
+def test_ties_go_to_the_smaller_id(by_tails):
+    found = join(dict.fromkeys([3, 1, 4, 0, 2], "same text"), 2, by_tails, top_k=2)
     lists = {a: [b for first, b, _, _ in found if first == a] for a in range(5)}
     assert lists == {0: [1, 2], 1: [0, 2], 2: [0, 1], 3: [0, 1], 4: [0, 1]}
 

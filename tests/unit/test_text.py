@@ -182,6 +182,27 @@ def test_different_strings_never_share_a_number(strings):
     assert distinct.take(numbers).to_pylist() == strings
 
 
+def test_strings_that_differ_in_one_byte_or_in_length_stay_apart():
+    strings = [
+        "a" * at + end
+        for size in range(40)
+        for at in range(size)
+        for end in ("b" + "a" * (size - at), "\0")
+    ]
+    numbers, distinct = intern_strings(pa.array(strings * 2))
+    assert distinct.to_pylist() == list(dict.fromkeys(strings))
+    assert distinct.take(numbers).to_pylist() == strings * 2
+
+
+@settings(derandomize=True)
+@given(st.lists(st.text("ab1é  .,'@:/(中", max_size=50), min_size=1, max_size=12))
+def test_a_text_has_the_same_words_among_others(texts):
+    """A short text alone is read byte by byte, and a longer run of them in wide steps."""
+    rules = TextRules.of(Settings(stop_words="none"))
+    alone = [rules.words(pa.array([text])).to_lists()[0] for text in texts]
+    assert rules.words(pa.array(texts * 3)).to_lists() == alone * 3
+
+
 def test_a_vocabulary_may_outgrow_its_first_table():
     assert len(set(terms(" ".join(f"word{n}x" for n in range(300_000))))) == 300_000
 

@@ -32,6 +32,16 @@ def _weighed(blocks: Sequence[Block], weighting: Weighting) -> tuple[list[Member
     return members, *keep_shared_terms([block.counts for block in blocks], weighting)
 
 
+def _meet_in_tiles(join: Meeting, first_rare: int, k: int, is_mutual: bool) -> None:
+    vectors, ranks = join.search.vectors, join.search.ranks
+    splits = (tied_rows.split_tied(vectors, rows, ranks, k, first_rare) for rows in join.sides)
+    indexed, tied = zip(*splits, strict=True)
+    next(join.meet_all(indexed, tied), None)
+    for side in range(len(tied) if is_mutual else 1):
+        join.seek(join.sides[side], tied[-1 - side], first_rare)
+    score_shortlists(join.search)
+
+
 def top_neighbours(
     blocks: Sequence[Block], weighting: Weighting, k: int, is_mutual: bool = True
 ) -> list[Neighbours]:
@@ -42,19 +52,13 @@ def top_neighbours(
     members, vectors, pairs = _weighed(blocks, weighting)
     del blocks  # The search can have the memory of their counts.
     join = Meeting(members, vectors, pairs, weighting.settings.least_score, k, is_mutual)
-    search, first_rare = join.search, int(np.count_nonzero(pairs > tied_rows.RARE_PAIRS))
-    splits = (
-        tied_rows.split_tied(search.vectors, rows, search.ranks, k, first_rare)
-        for rows in join.sides
-    )
-    indexed, tied = zip(*splits, strict=True)
-    next(join.meet_all(indexed, tied), None)
-    for side in range(len(members) if is_mutual else 1):
-        join.seek(join.sides[side], tied[-1 - side], first_rare)
-    score_shortlists(search)
+    if join.is_short:
+        next(join.meet_all(join.sides), None)
+    else:
+        _meet_in_tiles(join, int(np.count_nonzero(pairs > tied_rows.RARE_PAIRS)), k, is_mutual)
     ends = np.cumsum([0, *(len(side.ids) for side in members)])
     return [
-        Neighbours.from_heaps(search.heaps, slice(ends[side], ends[side + 1]), join.order)
+        Neighbours.from_heaps(join.search.heaps, slice(ends[side], ends[side + 1]), join.order)
         for side in range(len(members) if is_mutual else 1)
     ]
 

@@ -49,8 +49,14 @@ def set_floors(measure: int, scores: Array, floors: Array) -> None:
 
 @compiled_step
 def keep(search: Search, row: int, other: int, total: int, is_mutual: bool) -> None:
-    vectors, heaps = search.vectors, search.heaps
+    vectors = search.vectors
     score = score_of(vectors.measure, total, vectors.sizes[row], vectors.sizes[other])
+    keep_score(search, row, other, score, is_mutual)
+
+
+@compiled_step
+def keep_score(search: Search, row: int, other: int, score: float, is_mutual: bool) -> None:
+    heaps = search.heaps
     if heaps.scores.shape[1] == 0:
         if score >= heaps.floor_scores[row]:
             end = search.listed[0]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from textsim.arrays import Array, read_only, to_arrow
-from textsim.kernel import tiles
+from textsim.kernel import short_rows, tiles
 from textsim.kernel.heaps import new_heaps
 from textsim.kernel.keeping import Search, set_floors
 from textsim.kernel.neighbours import Floors, IdOrder
@@ -50,6 +50,9 @@ class Meeting:
         self._is_mutual, self._is_directed = is_mutual, only_first_weighs(vectors.measure)
         products = pairs.sum() / max(len(blocks[0].ids) * len(blocks[-1].ids), 1)
         self._is_sparse = products < SPARSE_PRODUCTS
+        overlap = overlap_needed(vectors.measure, least_score)
+        has_floors = 0 < k <= short_rows.MOST_NEIGHBOURS or overlap >= LEAST_OVERLAP_TO_SKIP
+        self.is_short = has_floors and short_rows.are_short(vectors, products)
         self._tile_rows = tiles.tile_rows(products, len(vectors.terms) / max(len(vectors.sizes), 1))
         floors = [block.floors or Floors.at(least_score, len(block.ids)) for block in blocks]
         # One-way, the first block's ids are never compared, and may be of another type.
@@ -62,13 +65,15 @@ class Meeting:
             np.concatenate(self.order.ranks[len(blocks) :]),
             k,
         )
-        room = self._tile_rows + (0 if k else PAIRS_PER_BATCH)
+        room = max(self._tile_rows, short_rows.SHEET) + (0 if k else PAIRS_PER_BATCH)
         self.search = Search(
             vectors,
             np.concatenate(self.order.ranks[: len(blocks)]),
             heaps,
             new_shortlists(len(vectors.sizes), k),
-            *_choose_skipped(vectors, least_score, self._is_sparse),
+            *_choose_skipped(
+                vectors, overlap * (not self.is_short), self._is_sparse or self.is_short
+            ),
             np.empty((room, 2), np.int64),
             np.empty(room),
             np.zeros(1, np.int64),
@@ -124,6 +129,9 @@ class Meeting:
 
         Each side's `onlookers` seek too, but are not found.
         """
+        if self.is_short:
+            yield from short_rows.join_short(self.search, sides, self._is_mutual)
+            return
         waiting = dict(enumerate(onlookers[: 1 + self._is_mutual]))
         offers_back = bool(onlookers) and self._is_mutual and not self._is_directed
         for side, places in self._turns(sides):
@@ -152,8 +160,7 @@ def _is_lopsided(sides: Sequence[Array]) -> bool:
     return max(map(len, sides)) > _LOPSIDED * min(map(len, sides))
 
 
-def _choose_skipped(vectors: Vectors, least_score: float, is_sparse: bool) -> tuple[Array, Array]:
-    overlap = overlap_needed(vectors.measure, least_score)
+def _choose_skipped(vectors: Vectors, overlap: float, is_sparse: bool) -> tuple[Array, Array]:
     if overlap < LEAST_OVERLAP_TO_SKIP:
         levels = prefix_levels(vectors, 0 if is_sparse else MOST_DENSE_PREFIXES)
         return levels, np.full(len(levels), -1, np.int8)
@@ -167,4 +174,4 @@ def compile_routes() -> None:
     starts, terms = read_only(np.arange(3)), read_only(np.zeros(2, np.uint32))
     vectors = Vectors(starts, terms, np.ones(2), np.ones(2, np.int64), 1, 0)
     meeting = Meeting([Members(to_arrow(np.arange(2)), None)], vectors, np.ones(1), 0.0, 1, True)
-    next(meeting.meet_all(meeting.sides), None)
+    meeting.seek(meeting.sides[0], meeting.sides[0])

@@ -29,7 +29,7 @@ SCALE = 40_000
 # The weights of 1024 terms sum to at most 32, so the total stays under
 # 40,000 + 4 * 3,500 + 5,020 + 500 for a prefix + 256 from the cell's other byte, which fits.
 MOST_SCREENED_TERMS = 3_500
-_LEVEL = 65536 / (255 * 256)  # Level 255 of a cell stands for the whole peak.
+LEVEL_STEP = 65536 / (255 * 256)  # Level 255 of a cell stands for the whole peak.
 _LEAST_PUT_OFF = 3  # Fewer terms do not repay the step for their prefix.
 _AHEAD = np.uint64(4)  # lists fetched before they are walked
 
@@ -78,7 +78,7 @@ def bound_needed(measure: int, score: float) -> int:
 @compiled_step
 def _plan_step(tile: Tile, number: int, weight: float, is_capped: bool, step: Array) -> float:
     """Return the most that the step can add too much: one level, and some roundings."""
-    factor = tile.dense_peaks[number] * (1.0 if is_capped else weight) * SCALE * _LEVEL
+    factor = tile.dense_peaks[number] * (1.0 if is_capped else weight) * SCALE * LEVEL_STEP
     step[0] = number * tile.dense.shape[1]
     step[1] = int(factor) + 1
     step[2] = int(weight * SCALE) + 1
