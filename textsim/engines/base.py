@@ -118,6 +118,10 @@ class Engine(ABC):
         self.seconds[step.label] += time.monotonic() - started
         return output
 
+    def together(self, *calls: Callable[[], Any]) -> list[Any]:
+        """Calls whose steps may overlap, to fill idle cores. The job must end if one fails."""
+        return [call() for call in calls]
+
     def discard(self, output: Output[Any]) -> None:
         """All that some steps have made."""
         if self.folder:

@@ -7,9 +7,16 @@ import signal
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed, wait
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from functools import partial
 from multiprocessing.process import BaseProcess
+from queue import SimpleQueue
 from typing import Any
 
 from textsim import plan
@@ -45,6 +52,14 @@ def _routed_values(table: Table[Any], groups: Sequence[RowGroup], keys: set[int]
     batches = part_files.read(table, groups)
     rows = (batch[row : row + 1] for batch in batches for row in range(len(batch)))
     return in_order(table, (row for row in rows if row[table.key][0].as_py() in keys))
+
+
+def _as_ended(futures: Sequence[Future[Any]]) -> Iterator[Future[Any]]:
+    """`as_completed` would wait for ever for those that `halt` cancels."""
+    ended: SimpleQueue[Future[Any]] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    return (ended.get() for _ in futures)
 
 
 def _keep_freed_memory() -> None:
@@ -84,6 +99,16 @@ class EmbeddedEngine(Engine):
         for worker in self._workers:
             worker.kill()
         self._pool.shutdown(cancel_futures=True)
+
+    def together(self, *calls: Callable[[], Any]) -> list[Any]:
+        if len(calls) == 1:
+            return [calls[0]()]
+        with ThreadPoolExecutor(len(calls)) as threads:
+            try:
+                return [future.result() for future in list(map(threads.submit, calls))]
+            except BaseException:
+                self.halt()  # Else the others would run to their ends.
+                raise
 
     def cores_now(self) -> int:
         return self._cores
@@ -136,9 +161,10 @@ class EmbeddedEngine(Engine):
                 self._pool.submit(_run_task, work.stage, task, inputs, table, folder)
                 for task, inputs in self._tasks(step, work, folder).items()
             ]
-            for done, future in enumerate(as_completed(futures)):
+            ended = _as_ended(futures)
+            for done, future in enumerate(ended):
                 if isinstance(future.exception(), DamagedFile):
-                    wait(futures)  # The job may go on without that file.
+                    list(ended)  # The job may go on without that file.
                 future.result()
                 self.progress.show(step, done / len(futures))
         except BrokenExecutor, MemoryError:

@@ -40,6 +40,33 @@ def read_rows(
     return rows, pa.schema((field.name, engine.writable(field.type)) for field in schema)
 
 
+def _widened(
+    engine: Engine,
+    side: Side,
+    documents: Output[DocumentRows, int],
+    settings: Settings,
+    earlier: Sequence[Location],
+) -> tuple[Output[Any, int], list[str]]:
+    """With the names of the wanted columns that the input has."""
+    rows, found = read_rows(engine, side, side.corpus, settings.keep_column or ())
+    own, names = documents.table.schema, settings.of_side(side.number)
+    roles = {"id": names.id_column, "title": names.title_column}
+    is_listed = [name for name in roles if (roles[name] or name).lower() == name]
+    schema = pa.schema(beside([f for f in found if f.name.lower() not in is_listed], own.names))
+    inputs: list[tuple[Output[Any], Callable[[Any], Any]]] = []
+    if earlier:
+        old = Output(table_of(reading.schema_of(earlier)), earlier)
+        schema = common_schema([pa.schema([*old.table.schema][3:]), schema])
+        inputs = [(old, partial(input_rows.of_earlier, old.table.schema.names, schema))]
+    inputs.insert(0, (rows, partial(input_rows.with_ids, own.names, schema)))
+    kept = (By("id", source, make, table_of([own[0], *schema])) for source, make in inputs)
+    size = sum(note.size for note in rows.notes)
+    count = max(plan.document_buckets(side.documents), size // BYTES_PER_TASK + 1)
+    work = meeting(input_rows.widened, count, By("id", documents), *kept)
+    step = side.step("kept_columns", "Listing documents")
+    return engine.run(step, work, table_of([*own, *schema])), found.names
+
+
 def with_kept_columns(
     engine: Engine,
     sides: Sequence[Side],
@@ -50,30 +77,12 @@ def with_kept_columns(
     """Each side's `documents/`. After a delta, the `earlier` one has the unchanged documents."""
     if not (wanted := settings.keep_column):
         return list(listed)
-    wide, missing = [], set(wanted) - {EVERY_COLUMN}
-    for side, documents in zip(sides, listed, strict=True):
-        (rows, schema), names = (
-            read_rows(engine, side, side.corpus, wanted),
-            settings.of_side(side.number),
-        )
-        missing -= set(schema.names)
-        own, roles = documents.table.schema, {"id": names.id_column, "title": names.title_column}
-        is_listed = [name for name in roles if (roles[name] or name).lower() == name]
-        schema = pa.schema(
-            beside([f for f in schema if f.name.lower() not in is_listed], own.names)
-        )
-        inputs: list[tuple[Output[Any], Callable[[Any], Any]]] = []
-        if earlier and not side.number:
-            old = Output(table_of(reading.schema_of(earlier)), earlier)
-            schema, missing = common_schema([pa.schema([*old.table.schema][3:]), schema]), set()
-            inputs = [(old, partial(input_rows.of_earlier, old.table.schema.names, schema))]
-        inputs.insert(0, (rows, partial(input_rows.with_ids, own.names, schema)))
-        kept = (By("id", source, make, table_of([own[0], *schema])) for source, make in inputs)
-        size = sum(note.size for note in rows.notes)
-        count = max(plan.document_buckets(side.documents), size // BYTES_PER_TASK + 1)
-        work = meeting(input_rows.widened, count, By("id", documents), *kept)
-        step = side.step("kept_columns", "Listing documents")
-        wide.append(engine.run(step, work, table_of([*own, *schema])))
-    if missing:
+    calls = [
+        partial(_widened, engine, side, documents, settings, () if side.number else earlier)
+        for side, documents in zip(sides, listed, strict=True)
+    ]
+    # An update goes on if its earlier run proves damaged.
+    wide, names = zip(*([c() for c in calls] if earlier else engine.together(*calls)), strict=True)
+    if not earlier and (missing := set(wanted).difference([EVERY_COLUMN], *names)):
         raise InputError(f"No input has the column {missing.pop()!r}. Check --keep-column.")
-    return wide
+    return list(wide)

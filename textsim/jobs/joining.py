@@ -48,7 +48,7 @@ class Join:
         # A list that holds the whole corpus is not full: a later night may add a farther document.
         self._k = min(k, sides[-1].documents + 1)
         self.blocks: list[list[ChunkNote]] = []
-        self._buckets, self._cores = list[int](), engine.cores_for("blocks")
+        self._buckets, self._cores, self._left_blocks = list[int](), engine.cores_for("blocks"), 0
         self._changed, self.unchanged, *against = (
             self._add_blocks(side, is_unchanged, k)
             for side in sides
@@ -75,10 +75,13 @@ class Join:
         for note in side.chunks.notes:
             if note.documents and (note.number in side.unchanged) == is_unchanged:
                 buckets[side.buckets.get(note.number, 0)].append(note)
+        # Each block to compare against meets every block of the corpus, so fewer fill the cores.
+        cores = -(-self._cores // max(self._left_blocks, 1)) if side.number else self._cores
         for bucket, notes in sorted(buckets.items()):
-            found = plan.assign_blocks(notes, self._settings, k, self._cores)
+            found = plan.assign_blocks(notes, self._settings, k, cores)
             self.blocks += found
             self._buckets += [bucket] * len(found)
+        self._left_blocks += (len(self.blocks) - first) * (not side.number)
         return range(first, len(self.blocks))
 
     def _by_bucket(self, *kinds: range) -> Iterable[list[list[int]]]:

@@ -39,8 +39,13 @@ def find_pairs(
     engine: Engine, inputs: Sequence[Readable], rules: TextRules, settings: Settings
 ) -> Matrix:
     k = settings.top_k or 0
-    sides = [count_terms(engine, n, corpus, rules, settings, k) for n, corpus in enumerate(inputs)]
-    documents = [list_documents(engine, side) for side in sides]
+
+    def count_and_list(number: int) -> tuple[Side, Output[DocumentRows, int]]:
+        side = count_terms(engine, number, inputs[number], rules, settings, k)
+        return side, list_documents(engine, side)
+
+    counted = engine.together(*(partial(count_and_list, n) for n in range(len(inputs))))
+    sides, documents = zip(*counted, strict=True)
     corpora = weigh(engine, regroup(engine, sides, settings, k), settings)
     joined = corpora
     if is_worth_sifting(settings) and len(sides) == 1 and not k:

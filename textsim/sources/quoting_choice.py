@@ -1,12 +1,13 @@
 """Tell how a CSV or TSV file quotes, by trying each reading where they first disagree."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from textsim.sources.bounded import OverLimitError, Window
 from textsim.sources.quoting import Cells, Unquoted, is_blank
 
-_LOOK_AHEAD = (256 << 10, 16 << 20)
+_LOOK_AHEAD = ((256 << 10, 1000), (16 << 20, None))  # in bytes, and in rows
 
 
 class AmbiguousError(Exception):
@@ -67,7 +68,8 @@ class Quoting:
         return (cells, end) if is_sure else None
 
     def _choose(self, window: Window) -> None:
-        for horizon in _LOOK_AHEAD:
+        for size, rows in _LOOK_AHEAD:
+            horizon = size if rows is None else _end_of_rows(self.reading, window, size, rows)
             trials = {reading: self._trial(reading, window, horizon) for reading in self._possible}
             best = min(trial.misfit for trial in trials.values())
             likely = [reading for reading, trial in trials.items() if trial.misfit == best]
@@ -106,6 +108,15 @@ class Quoting:
             texts = (reading.text(cells[at], "replace").strip('"') for at in self._used)
             digests.append(hash(tuple(texts)))
         return _Trial(broken_rows, (broken_rows + faults, is_odd), digests)
+
+
+def _end_of_rows(reading: Unquoted, window: Window, horizon: int, rows: int) -> int:
+    """Or the horizon, if that comes first."""
+    end = 0
+    with suppress(OverLimitError):
+        while rows and end < horizon and window.fill(end + 1):
+            end, rows = reading.row(window, end)[1], rows - 1
+    return horizon if rows else min(end, horizon)
 
 
 def _rows_ahead(reading: Unquoted, window: Window, horizon: int) -> Iterator[Cells | None]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from textsim.arrays import is_among, strings_of, to_arrow
+from textsim.arrays import strings_of, to_arrow, to_numpy
 from textsim.errors import UsageError
 from textsim.escapes import escaped
 from textsim.model.cells import as_text
@@ -26,6 +27,7 @@ from textsim.views.result import Result
 
 SPREADSHEET_ROWS = 1_048_576
 MOST_MATRIX_DOCUMENTS = 5_000
+_ROWS_PER_WRITE = 1 << 17
 # What a spreadsheet would run as a formula.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _TEXT, _SCORE = rb'(?:"[^"]*+")++', rb"[012](?:\.\d++)?+|\d(?:\.\d++)?+e-\d++"
@@ -93,12 +95,26 @@ def _pair_tables(result: Result, cuts: dict[str, Any]) -> Iterator[pa.Table]:
         yield result.passing(table, narrowed)
 
 
-def _with_unmatched(tables: Iterator[pa.Table], ids: pa.Array) -> Iterator[pa.Table]:
-    is_matched = np.zeros(len(ids), np.bool_)
+def _placed(tables: Iterator[pa.Table], ids: list[Any]) -> Iterator[pa.Table]:
+    """With places among the ids for ids. Each search builds a table, so they are few and large."""
+    waiting, rows = list[pa.Table](), 0
+    for table in chain(tables, [None]):
+        if table is not None:
+            waiting, rows = [*waiting, table], rows + len(table)
+        if waiting and (table is None or rows > max(map(len, ids))):
+            pairs = pa.concat_tables(waiting, promote_options="default")
+            places = [pc.index_in(pairs[side], ids[side]) for side in (0, 1)]
+            yield pa.table([*places, *pairs.columns[2:]], pairs.column_names)
+            waiting, rows = [], 0
+
+
+def _with_unmatched(tables: Iterator[pa.Table], documents: int) -> Iterator[pa.Table]:
+    is_matched = np.zeros(documents, np.bool_)
     for pairs in tables:
-        is_matched |= is_among(ids, pairs["id_a"].combine_chunks())
+        for places in pairs[0].chunks:
+            is_matched[to_numpy(places)] = True
         yield pairs
-    unmatched = ids.filter(to_arrow(~is_matched))
+    unmatched = to_arrow(np.flatnonzero(~is_matched))
     blanks = (pa.nulls(len(unmatched), kind) for kind in pairs.schema.types[1:])
     yield pa.table([unmatched, *blanks], pairs.column_names)
 
@@ -120,12 +136,16 @@ def export_pairs(result: Result, output: Output, **cuts: Any) -> int:
         names = [
             f"{name}_{end}" for s, end in enumerate("ab") for name in documents[s].column_names
         ]
-        tables = _pair_tables(result, cuts)
+        tables = _placed(_pair_tables(result, cuts), [side["id"] for side in documents])
         if result.has_against and result.settings.top_k:  # A table's rows with their best matches.
-            tables = _with_unmatched(tables, documents[0]["id"].combine_chunks())
-        for number, pairs in enumerate(tables):
-            places = [pc.index_in(pairs[side], documents[side]["id"]) for side in (0, 1)]
-            columns = [column.take(places[side]) for side in (0, 1) for column in cells[side]]
+            tables = _with_unmatched(tables, len(documents[0]))
+        parts = (
+            t[at:][:_ROWS_PER_WRITE]
+            for t in tables
+            for at in range(0, len(t) or 1, _ROWS_PER_WRITE)
+        )
+        for number, pairs in enumerate(parts):
+            columns = [column.take(pairs[side]) for side in (0, 1) for column in cells[side]]
             header = _as_text(strings_of([*names, *pairs.column_names[2:]])).to_pylist()
             _write(pa.table([*columns, *pairs.columns[2:]], header), file, is_first=number == 0)
             rows += len(pairs)
