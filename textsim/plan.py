@@ -85,12 +85,13 @@ def block_count(documents: int, entries: int, settings: Settings, k: int, cores:
 
 
 def assign_blocks(
-    chunks: Sequence[ChunkNote], settings: Settings, k: int, cores: int
+    chunks: Sequence[ChunkNote], settings: Settings, k: int, cores: int, has_shingles: bool = False
 ) -> list[list[ChunkNote]]:
     """Blocks of equal cost. Dealing chunks out in turn also evens out a sorted corpus."""
     entries = sum(c.entries for c in chunks)
-    if cores <= 4 and settings.threshold and 2 * sum(c.terms for c in chunks) > entries:
-        cores = 1  # As with shingles: each pair of blocks would spend its time matching terms.
+    has_rare_terms = has_shingles or 2 * sum(c.terms for c in chunks) > entries
+    if cores <= 4 and settings.threshold and has_rare_terms:
+        cores = 1  # Each pair of blocks would spend its time matching terms.
     count = block_count(sum(c.documents for c in chunks), entries, settings, k, cores)
     limit = most_documents(settings, k)
     blocks: list[list[ChunkNote]] = [[] for _ in range(min(count, len(chunks)))]

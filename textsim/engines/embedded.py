@@ -13,8 +13,10 @@ from concurrent.futures import (
     Future,
     ProcessPoolExecutor,
     ThreadPoolExecutor,
+    wait,
 )
 from functools import partial
+from itertools import islice
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
 from typing import Any
@@ -52,14 +54,6 @@ def _routed_values(table: Table[Any], groups: Sequence[RowGroup], keys: set[int]
     batches = part_files.read(table, groups)
     rows = (batch[row : row + 1] for batch in batches for row in range(len(batch)))
     return in_order(table, (row for row in rows if row[table.key][0].as_py() in keys))
-
-
-def _as_ended(futures: Sequence[Future[Any]]) -> Iterator[Future[Any]]:
-    """`as_completed` would wait for ever for those that `halt` cancels."""
-    ended: SimpleQueue[Future[Any]] = SimpleQueue()
-    for future in futures:
-        future.add_done_callback(ended.put)
-    return (ended.get() for _ in futures)
 
 
 def _keep_freed_memory() -> None:
@@ -151,25 +145,35 @@ class EmbeddedEngine(Engine):
         assert isinstance(work, Exchange)
         return self._exchanged(step, work, folder)
 
+    def _results[Made](self, calls: Iterable[Callable[[], Made]]) -> Iterator[tuple[int, Made]]:
+        """As they end. None waits in the pool, where it would hold up a step that runs beside."""
+        waiting, ended = enumerate(calls), SimpleQueue[Future[Made]]()
+        running: dict[Future[Made], int] = {}
+        while True:
+            for number, call in islice(waiting, self._cores - len(running)):
+                running[future := self._pool.submit(call)] = number
+                future.add_done_callback(ended.put)  # `wait` would miss one that `halt` cancels.
+            if not running:
+                return
+            if isinstance((future := ended.get()).exception(), DamagedFile):
+                wait(running)  # The job may go on without that file.
+            yield running.pop(future), future.result()
+
     def _execute[Value, Note](
         self, step: Step, work: Work, table: Table[Value, Note], folder: Location | None
     ) -> Output[Value, Note]:
         assert folder is not None
         os.makedirs(folder.path)
         try:
-            futures = [
-                self._pool.submit(_run_task, work.stage, task, inputs, table, folder)
-                for task, inputs in self._tasks(step, work, folder).items()
-            ]
-            ended = _as_ended(futures)
-            for done, future in enumerate(ended):
-                if isinstance(future.exception(), DamagedFile):
-                    list(ended)  # The job may go on without that file.
-                future.result()
-                self.progress.show(step, done / len(futures))
+            tasks, made = self._tasks(step, work, folder), dict[int, Any]()
+            calls = (partial(_run_task, work.stage, *task, table, folder) for task in tasks.items())
+            for number, result in self._results(calls):
+                self.progress.show(step, len(made) / len(tasks))
+                made[number] = result
         except BrokenExecutor, MemoryError:
             raise UsageError(WORKER_DIED) from None
         (folder / "dealt").delete()
-        files = [file for future in futures for file in future.result()[0]]
+        results = [made[number] for number in sorted(made)]
+        files = [file for own, _ in results for file in own]
         files = files or [part_files.write_file(table, [], folder / "part-00000")]
-        return Output(table, files, [note for future in futures for note in future.result()[1]])
+        return Output(table, files, [note for _, notes in results for note in notes])

@@ -40,10 +40,9 @@ def _ending(file: Location) -> str:
 def check_whole(table: Table[Any], files: Sequence[Location]) -> None:
     """A power cut can leave holes. Parquet has checksums; a scratch file's is in its name."""
     for file in files if table.is_scratch else ():
-        with suppress(OSError):
-            if file.name.endswith(_ending(file)):
-                continue
-        raise DamagedFile(str(file), "it is not as it was written")
+        with suppress(FileNotFoundError):  # A later step may have discarded it.
+            if not file.name.endswith(_ending(file)):
+                raise DamagedFile(str(file), "it is not as it was written")
 
 
 def _row_groups(table: Table[Any], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

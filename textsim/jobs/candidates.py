@@ -1,10 +1,6 @@
-"""Spell and join the shingles of only those documents that may have a near copy.
-
-Shingles take five times the room of their text, and most documents share few with any other.
-"""
+"""Join only the documents that may have a near copy: most share few shingles with any other."""
 
 from dataclasses import replace
-from functools import partial
 from itertools import accumulate
 
 from textsim import plan
@@ -13,7 +9,7 @@ from textsim.engines.steps import Dealt, Exchange, Map, Routed, Step
 from textsim.jobs.corpora import Side
 from textsim.model.chunks import COUNTED
 from textsim.settings import Settings
-from textsim.stages.candidates import SHINGLES, UNSHARED, Sieve, spelled
+from textsim.stages.candidates import SHINGLES, UNSHARED, Sieve
 
 _LEAST_SHINGLE = 3  # Of shorter ones, nearly all are in some other document too.
 # A first look takes this many times the hashes that just rule out a document which shares nothing.
@@ -60,8 +56,3 @@ def candidates(engine: Engine, words: Side, size: int, threshold: float) -> Side
     if (share := _SPARE * (1 - threshold) + _LEAST_SHARE) < 1:
         words = _sifted(engine, "likely", words, size, threshold, share)
     return _sifted(engine, "candidates", words, size, threshold, 1.0)
-
-
-def with_shingles(engine: Engine, words: Side, size: int) -> Side:
-    work, step = Map(partial(spelled, size), words.chunks), Step("shingles", "Counting shingles")
-    return replace(words, chunks=engine.run(step, work, words.chunks.table))

@@ -12,17 +12,18 @@ from textsim.engines.base import Engine
 from textsim.engines.steps import Exchange, Output, Routed, Step
 from textsim.errors import UsageError
 from textsim.jobs.buckets import By, meeting
-from textsim.jobs.candidates import candidates, is_worth_sifting, with_shingles
+from textsim.jobs.candidates import candidates, is_worth_sifting
 from textsim.jobs.corpora import Corpora, Side, check_size, count_terms, list_documents, weigh
 from textsim.jobs.draft import Draft
 from textsim.jobs.groups import find_groups
-from textsim.jobs.input_rows import BYTES_PER_TASK, read_rows
+from textsim.jobs.input_rows import BYTES_PER_TASK, Rows, read_rows
 from textsim.jobs.job import Job
 from textsim.jobs.joining import Join, PairRows, compacted
 from textsim.jobs.lifecycle import locked
 from textsim.jobs.pairs import find_pairs
 from textsim.jobs.within import regroup
 from textsim.model.cells import beside
+from textsim.model.pairs import DocumentRows
 from textsim.model.tables import row_table
 from textsim.results.manifest import RUN_FILE, DedupManifest
 from textsim.results.publishing import refuse_foreign
@@ -60,21 +61,30 @@ def _set_copies_aside(
     return corpora, copies
 
 
-def _removed_for_itself(engine: Engine, job: Job) -> tuple[Side, PairRows]:
-    settings, id_type = job.settings, job.corpora[0].id_type
-    sifts, size = is_worth_sifting(settings), job.rules.ngrams[0]
-    side = count_terms(engine, 0, job.corpora[0], job.rules, settings, 0, keeps_order=sifts)
-    documents = list_documents(engine, side)
-    joined = candidates(engine, side, size, settings.least_score) if sifts else side
+def _to_join(engine: Engine, job: Job, side: Side) -> tuple[Corpora, Output[dedup.Copies, int]]:
+    settings = job.settings
+    size = job.rules.ngrams[0] if is_worth_sifting(settings) else 1
+    joined = candidates(engine, side, size, settings.least_score) if size > 1 else side
     corpora = weigh(engine, regroup(engine, [joined], settings, 0), settings)
     corpora, copies = _set_copies_aside(engine, corpora)
-    if sifts:
-        corpora = replace(corpora, sides=[with_shingles(engine, corpora.sides[0], size)])
+    corpora = replace(corpora, weighting=replace(corpora.weighting, shingle=size))
     check_size(engine, corpora)
+    return corpora, copies
+
+
+def _removed(
+    engine: Engine,
+    corpora: Corpora,
+    copies: Output[dedup.Copies, int],
+    documents: Output[DocumentRows, int],
+) -> PairRows:
+    settings, id_type = corpora.weighting.settings, corpora.sides[0].corpus.id_type
     pairs = compacted(engine, Join(engine, corpora, 0).pairs())
 
     members = find_groups(engine, pairs, settings, None)[1]
-    buckets = max(plan.document_buckets(side.documents), plan.bucket_count(sum(pairs.notes), 1))
+    buckets = max(
+        plan.document_buckets(sum(documents.notes)), plan.bucket_count(sum(pairs.notes), 1)
+    )
     work = meeting(dedup.graph, buckets, By("id", members), By("id", documents), By("id_a", pairs))
     ends = {"group": id_type, "id": id_type, "words": _NUMBER, "other": id_type}
     graph = engine.run(
@@ -86,13 +96,18 @@ def _removed_for_itself(engine: Engine, job: Job) -> tuple[Side, PairRows]:
         stage = partial(dedup.removed_copies, settings)
         work = meeting(stage, buckets, By("first", copies), By("id_a", removed))
         removed += engine.run(Step("chosen_copies", _CHOOSING), work, pairs.table)
-    return side, removed
+    return removed
 
 
-def _write_rows(engine: Engine, job: Job, side: Side, removed: PairRows, draft: Draft) -> None:
+def _rows(engine: Engine, job: Job, side: Side) -> tuple[Rows, pa.Schema]:
     settings = replace(job.settings, keep_column=(EVERY_COLUMN,))
     corpus = Corpus.listed(job.corpora[0].name, job.corpora[0].listing, settings)
-    rows, schema = read_rows(engine, side, corpus, [EVERY_COLUMN])
+    return read_rows(engine, side, corpus, [EVERY_COLUMN])
+
+
+def _write_rows(
+    engine: Engine, side: Side, rows: Rows, schema: pa.Schema, removed: PairRows, draft: Draft
+) -> None:
     sizes = [(note.number, note.size) for note in sorted(rows.notes)]
     shares = plan.shares_of(sizes, 1, max(sum(s for _, s in sizes) // BYTES_PER_TASK + 1, 2))
     task_of = {number: task for task, share in enumerate(shares) for number in share}
@@ -107,7 +122,7 @@ def _write_rows(engine: Engine, job: Job, side: Side, removed: PairRows, draft: 
     table = row_table(dedup.Removals, id=left, original=right, score=score, task=_NUMBER)
     removals = engine.run(Step("removals", _CHOOSING), work, table)
 
-    reasons = pa.schema({"duplicate_of": right, settings.score_column: score})
+    reasons = pa.schema({"duplicate_of": right, removed.table.schema.names[2]: score})
     routed = Routed(rows, {number: [task] for number, task in task_of.items()})
     for folder, fields in ("kept", schema), ("removed", [*beside(schema, reasons.names), *reasons]):
         stage = partial(dedup.split_rows, schema, folder == "removed")
@@ -127,11 +142,19 @@ def run_dedup(
         workspace.resume(["dedup", settings.prefer, job.identity()])
         if settings.against:
             found = find_pairs(engine, job.corpora, job.rules, settings)
-            sides, removed = found.read, found.pairs
+            sides, removed, rows = found.read, found.pairs, _rows(engine, job, found.read[0])
         else:
-            side, removed = _removed_for_itself(engine, job)
+            sifts = is_worth_sifting(settings)
+            side = count_terms(engine, 0, job.corpora[0], job.rules, settings, 0, keeps_order=sifts)
+            documents, (corpora, copies) = engine.together(
+                partial(list_documents, engine, side), partial(_to_join, engine, job, side)
+            )
+            removed, rows = engine.together(
+                partial(_removed, engine, corpora, copies, documents),
+                partial(_rows, engine, job, side),
+            )
             sides = [side]
-        _write_rows(engine, job, sides[0], removed, draft := Draft(job, workspace))
+        _write_rows(engine, sides[0], *rows, removed, draft := Draft(job, workspace))
         count = sum(removed.notes)
         manifest = DedupManifest(
             **asdict(draft.described("textsim dedup", sides, sides)),

@@ -78,7 +78,9 @@ class Join:
         # Each block to compare against meets every block of the corpus, so fewer fill the cores.
         cores = -(-self._cores // max(self._left_blocks, 1)) if side.number else self._cores
         for bucket, notes in sorted(buckets.items()):
-            found = plan.assign_blocks(notes, self._settings, k, cores)
+            found = plan.assign_blocks(
+                notes, self._settings, k, cores, self._corpora.weighting.shingle > 1
+            )
             self.blocks += found
             self._buckets += [bucket] * len(found)
         self._left_blocks += (len(self.blocks) - first) * (not side.number)

@@ -11,6 +11,7 @@ from textsim.kernel.scores import Vectors
 from textsim.kernel.weights import Weighting
 from textsim.text.counts import TermCounts
 from textsim.text.interning import intern_strings
+from textsim.text.ngrams import shingles_of
 
 
 @compiled
@@ -28,9 +29,11 @@ def _copy_kept(source: Vectors, numbers: Array, target: Vectors, first_row: int)
 
 def keep_shared_terms(sides: Sequence[TermCounts], weighting: Weighting) -> tuple[Vectors, Array]:
     """The rows of all sides in order, and the pairs that share each term, which fall by number."""
+    if weighting.shingle > 1:
+        sides = shingles_of(sides, weighting.shingle)
     term_count = len(sides[0].vocabulary)
-    numbers = [np.arange(term_count, dtype=np.uint32)]
-    if len(sides) == 2:
+    numbers = [np.arange(term_count, dtype=np.uint32)] * len(sides)
+    if sides[0].vocabulary is not sides[-1].vocabulary:
         both, vocabulary = intern_strings(pa.concat_arrays([side.vocabulary for side in sides]))
         numbers, term_count = np.split(both, [term_count]), len(vocabulary)
     factors = [weighting.factors_of(side) for side in sides]

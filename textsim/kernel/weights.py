@@ -23,6 +23,7 @@ class Weighting:
     settings: Settings
     documents: int
     occurrences: int
+    shingle: int = 1  # Above 1, chunks hold words in order, and a term is so many in a row.
 
     def _limit(self, limit: float) -> float:
         return limit if isinstance(limit, int) else limit * self.documents

@@ -17,7 +17,7 @@ from textsim.compiled import compiled, signed
 from textsim.model.chunks import Chunk, Counted
 from textsim.model.tables import packed_table
 from textsim.text.counts import TermCounts
-from textsim.text.ngrams import hashed_ngrams, ngram_counts, word_ngrams
+from textsim.text.ngrams import hashed_ngrams, ngram_counts
 from textsim.text.words import Words
 
 _ROUNDING = 1e-9  # more than a score is rounded up by
@@ -124,9 +124,3 @@ def _with_positions(chunk: Chunk) -> Chunk:
     sizes = np.diff(chunk.counts.starts)
     positions = spans_of(np.ones_like(sizes), sizes)
     return replace(chunk, counts=replace(chunk.counts, counts=positions))
-
-
-def spelled(size: int, _task: int, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-    for chunk in chunks:
-        counts = word_ngrams(_words(chunk.counts), (size, size)).count()
-        yield replace(chunk, counts=replace(counts, groups=chunk.counts.groups))

@@ -1,5 +1,8 @@
 """Terms of several words, or of several characters."""
 
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -13,8 +16,11 @@ from textsim.arrays import (
     to_arrow,
 )
 from textsim.compiled import compiled
+from textsim.text.counts import TermCounts, concatenate_counts
 from textsim.text.interning import intern_spans, mixed, wide_hashes
 from textsim.text.words import Words
+
+_BASE = np.uint64(0xD1342543DE82EF95)
 
 
 def _windows(
@@ -48,29 +54,42 @@ def ngram_counts(starts: Array, size: int) -> Array:
     return np.maximum(lengths - (size - 1), lengths > 0)
 
 
+def shingles_of(sides: Sequence[TermCounts], size: int) -> list[TermCounts]:
+    """Of chunks that hold words in order. All get one vocabulary, which spells words as numbers."""
+    whole = concatenate_counts(sides)
+    starts, firsts, ends = _windows(whole.starts, (size, size))
+    text, width = np.ascontiguousarray(whole.terms).view(np.uint8), whole.terms.itemsize
+    grams, vocabulary = intern_spans(text, firsts * width, ends * width, len(firsts) // 2)
+    spans = pairwise(accumulate(map(len, sides), initial=0))
+    return [
+        Words(starts[a : b + 1] - starts[a], grams[starts[a] : starts[b]], vocabulary).count()
+        for a, b in spans
+    ]
+
+
 @compiled
-def _hash_windows(starts: Array, words: Array, size: int, counts: Array, hashes: Array) -> None:
-    done = 0
+def _hash_windows(
+    starts: Array, words: Array, word_hashes: Array, size: int, power: np.uint64, hashes: Array
+) -> None:
+    """A polynomial of each window's word hashes. `power` is the base to the window's size."""
+    done = np.uint64(0)
     for text in range(len(starts) - 1):
-        own_words, own = words[starts[text] : starts[text + 1]], hashes[done : done + counts[text]]
-        for place in range(min(size, len(own_words))):
-            following = own_words[place:]
-            for gram in range(len(own)):
-                own[gram] = mixed(own[gram] + following[gram])
-        done += len(own)
+        own, total = words[starts[text] : starts[text + 1]], np.uint64(0)
+        for word in own[:size]:
+            total = total * _BASE + word_hashes[word]
+        later = own[size:]
+        for place in range(len(later)):
+            hashes[done], done = mixed(total), done + np.uint64(1)
+            total = total * _BASE + (word_hashes[later[place]] - word_hashes[own[place]] * power)
+        if len(own):
+            hashes[done], done = mixed(total), done + np.uint64(1)
 
 
 def hashed_ngrams(words: Words, size: int) -> tuple[Array, Array]:
     """Each text's number of grams, and their hashes, without the cost of spelling them."""
-    counts = ngram_counts(words.starts, size)
-    hashes = np.zeros(counts.sum(), np.uint64)
-    _hash_windows(
-        read_only(words.starts),
-        wide_hashes(words.vocabulary).take(words.words),
-        size,
-        counts,
-        hashes,
-    )
+    counts, power = ngram_counts(words.starts, size), np.uint64(pow(int(_BASE), size, 1 << 64))
+    hashes, own = np.empty(counts.sum(), np.uint64), wide_hashes(words.vocabulary)
+    _hash_windows(read_only(words.starts), read_only(words.words), own, size, power, hashes)
     return counts, hashes
 
 
