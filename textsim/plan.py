@@ -22,7 +22,7 @@ LEAST_UNCUT_DOCUMENTS = 2_500  # Without a cut, the time goes into writing pairs
 MOST_PAIRS_PER_CORE = 48  # in a round
 BAND = 4  # A task joins up to this many blocks with as many others, and so reads less.
 LEAST_SHARE_BYTES, MOST_SHARE_BYTES = 1 << 18, 64 << 20
-QUICK_WORK = 10**13  # A product of costs that takes about a second, and is not worth resuming.
+QUICK_WORK = 3 * 10**13  # A product of costs that takes a few seconds, and is not worth resuming.
 BUCKET_DOCUMENTS = 500_000
 LEAST_BUCKET_ROWS, MOST_BUCKET_ROWS = 200_000, 3_000_000
 

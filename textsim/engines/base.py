@@ -4,7 +4,7 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -44,6 +44,7 @@ class Engine(ABC):
         self.attempt = ""  # A job that starts over gives its new steps other names.
         self.folder: Location | None = None  # of steps
         self.before_keeping: Callable[[], None] = lambda: None
+        self.for_publishing: Callable[[Sequence[Location]], None] = lambda _: None
 
     def locate(self, uri: str) -> Location:
         return locate(uri)
@@ -114,12 +115,14 @@ class Engine(ABC):
             if is_resumed:
                 self.resumed.append(step.name)
                 self._check_resumed(output)
+            if not table.is_scratch:
+                self.for_publishing(output.parts)
         self.progress.show(step, 1.0)
         self.seconds[step.label] += time.monotonic() - started
         return output
 
     def together(self, *calls: Callable[[], Any]) -> list[Any]:
-        """Calls whose steps may overlap, to fill idle cores. The job must end if one fails."""
+        """Calls whose steps may overlap, to fill idle cores."""
         return [call() for call in calls]
 
     def discard(self, output: Output[Any]) -> None:

@@ -100,8 +100,9 @@ class EmbeddedEngine(Engine):
         with ThreadPoolExecutor(len(calls)) as threads:
             try:
                 return [future.result() for future in list(map(threads.submit, calls))]
-            except BaseException:
-                self.halt()  # Else the others would run to their ends.
+            except BaseException as error:
+                if not isinstance(error, DamagedFile):  # The job may go on without that file.
+                    self.halt()  # Else the others would run to their ends.
                 raise
 
     def cores_now(self) -> int:

@@ -81,8 +81,7 @@ def with_kept_columns(
         partial(_widened, engine, side, documents, settings, () if side.number else earlier)
         for side, documents in zip(sides, listed, strict=True)
     ]
-    # An update goes on if its earlier run proves damaged.
-    wide, names = zip(*([c() for c in calls] if earlier else engine.together(*calls)), strict=True)
+    wide, names = zip(*engine.together(*calls), strict=True)
     if not earlier and (missing := set(wanted).difference([EVERY_COLUMN], *names)):
         raise InputError(f"No input has the column {missing.pop()!r}. Check --keep-column.")
     return list(wide)

@@ -14,6 +14,7 @@ from textsim.results.publishing import WORK_FOLDER
 from textsim.settings import Settings
 from textsim.storage import Location
 from textsim.storage.lease import Lease
+from textsim.storage.local import flush_ahead
 
 
 def _digest(value: object) -> str:
@@ -37,6 +38,7 @@ class Workspace:
             self.discard()
             marker.write(digest)
         self.engine.folder, self.engine.before_keeping = self.steps, self.lease.check
+        self.engine.for_publishing = flush_ahead
 
     def discard(self) -> None:
         (self.steps / "job").delete()

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from textsim.engines.base import Engine
+from textsim.engines.steps import Output
 from textsim.errors import DamagedFile, UsageError
 from textsim.jobs import carrying, changes
-from textsim.jobs.corpora import check_size, count_terms, list_documents, weigh
+from textsim.jobs.corpora import Corpora, check_size, count_terms, list_documents, weigh
 from textsim.jobs.delta import Delta, refusal, refuse_backfill, refuse_lost_night, with_stored_ids
 from textsim.jobs.draft import Draft
 from textsim.jobs.input_rows import with_kept_columns
@@ -18,6 +19,7 @@ from textsim.jobs.joining import Join, compacted
 from textsim.jobs.last_run import LastRun, StartOver
 from textsim.jobs.lifecycle import Workspace, locked
 from textsim.jobs.within import regroup
+from textsim.model.lists import BlockLists
 from textsim.model.pairs import DOCUMENT_CHANGES, PAIR_CHANGES
 from textsim.results.manifest import RunManifest, Update
 from textsim.results.store import Store, place_for
@@ -54,19 +56,24 @@ def _compute(
 
     old = carrying.reusable(engine, reused, read, differences, settings, k) if reused else None
     sides = [carrying.carry_chunks(engine, old, s, settings, k) for s in read] if old else read
-    listed = [list_documents(engine, side) for side in sides]
-    earlier = reused.result.files("documents") if reused and delta else []
-    listed = with_kept_columns(engine, sides, listed, settings, earlier)
+
+    def list_all() -> list[Output[Any, int]]:
+        earlier = reused.result.files("documents") if reused and delta else []
+        listed = [list_documents(engine, side) for side in sides]
+        return with_kept_columns(engine, sides, listed, settings, earlier)
+
+    def weigh_all() -> tuple[Corpora, Join, Output[BlockLists]]:
+        corpora = weigh(engine, regroup(engine, sides, settings, k), settings)
+        check_size(engine, corpora)
+        join = Join(engine, replace(corpora, weighting=with_spare_scores(corpora.weighting)), k)
+        return corpora, join, carrying.carry_lists(engine, old if k else None, sides[0], join)
+
+    listed, (corpora, join, carried) = engine.together(list_all, weigh_all)
     for side, documents, found in zip(sides, listed, differences, strict=True):
         draft.add("documents", documents, side.number)
         draft.add("changes/documents", found, side.number)
-
-    corpora = weigh(engine, regroup(engine, sides, settings, k), settings)
-    check_size(engine, corpora)
-    join = Join(engine, replace(corpora, weighting=with_spare_scores(corpora.weighting)), k)
     if k:
-        lists = join.lists(carrying.carry_lists(engine, old, sides[0], join))
-        draft.add("neighbours", lists)
+        draft.add("neighbours", lists := join.lists(carried))
         pairs = join.pairs_of(lists, settings)
     else:
         pairs = join.pairs()

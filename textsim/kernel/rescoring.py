@@ -9,12 +9,9 @@ import pyarrow.compute as pc
 from textsim.arrays import Array, offsets_of, places_in, read_only, to_numpy
 from textsim.compiled import compiled
 from textsim.intrinsics import prefetch
-from textsim.kernel.blocks import Block
 from textsim.kernel.heaps import Heaps, new_heaps, offer
 from textsim.kernel.neighbours import Floors, IdOrder, Neighbours
 from textsim.kernel.scores import Vectors, score_of, spread_row, total_with
-from textsim.kernel.shared_terms import keep_shared_terms
-from textsim.kernel.weights import Weighting
 
 _AHEAD = 3  # rows fetched before they are scored
 
@@ -36,10 +33,12 @@ def _offer_listed(
         row = first_row + place
         spread_row(vectors, row, spread, 1.0)
         for entry in range(starts[place], starts[place + 1]):
+            prefetch(vectors.starts, others[min(entry + 3 * _AHEAD, len(others) - 1)])
             coming = others[min(entry + _AHEAD, len(others) - 1)]
             for at in range(vectors.starts[coming], vectors.starts[coming + 1], 8):
                 prefetch(vectors.terms, at)
                 prefetch(vectors.weights, at)
+            prefetch(vectors.sizes, coming)
             other = others[entry]
             total = total_with(vectors, other, spread)
             if total:
@@ -56,16 +55,14 @@ def _listed_among(listed: Neighbours, ids: pa.Array) -> tuple[Array, Array]:
 
 
 def rescored(
-    blocks: Sequence[Block], lists: Sequence[tuple[Neighbours, Floors]], weighting: Weighting
+    vectors: Vectors, blocks: Sequence[pa.Array], lists: Sequence[tuple[Neighbours, Floors]]
 ) -> Iterator[Neighbours]:
-    """For each block that has lists: those of its neighbours that are in the other block, or in
-    itself if it is alone, and still beat their row's floor."""
-    vectors, _ = keep_shared_terms([block.counts for block in blocks], weighting)
-    firsts, spread = [0, len(blocks[0].ids)][: len(blocks)], np.zeros(vectors.term_count)
+    """For each block of ids that has lists: those of its neighbours that are in the other block,
+    or in itself if it is alone, and still beat their row's floor."""
+    firsts, spread = [0, len(blocks[0])][: len(blocks)], np.zeros(vectors.term_count)
     for side, (listed, floors) in enumerate(lists):
-        other = blocks[-1 - side]
-        starts, places = _listed_among(listed, other.ids)
-        order = IdOrder([other.ids, floors.ids])
+        starts, places = _listed_among(listed, other := blocks[-1 - side])
+        order = IdOrder([other, floors.ids])
         longest = int(np.diff(starts).max(initial=1))
         heaps = new_heaps(floors.scores.copy(), order.ranks[1].copy(), longest)
         rows, ranks = places + firsts[-1 - side], read_only(order.ranks[0][places])

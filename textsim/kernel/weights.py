@@ -7,6 +7,7 @@ import numpy as np
 
 from textsim.arrays import Array, read_only
 from textsim.compiled import compiled, compiled_step, signed
+from textsim.intrinsics import load_alone
 from textsim.kernel.scores import Vectors, is_linear, size_part
 from textsim.settings import Settings
 from textsim.text.counts import TermCounts
@@ -14,6 +15,8 @@ from textsim.text.counts import TermCounts
 BM25_K1 = 1.2
 BM25_B = 0.75
 _LIMB = float(2**30)
+_UNITS = np.float64(2**52)  # From here on, the last bit of a double is worth 1.
+_UNITS_BITS = _UNITS.view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,7 @@ class Weighting:
             relative_length = counts.lengths() * (self.documents / max(self.occurrences, 1))
             damping = BM25_K1 * (1 - BM25_B + BM25_B * relative_length)
             weights /= weights + np.repeat(damping, np.diff(counts.starts))
-        if (factors := self.factors_of(counts) if factors is None else factors) is not None:
-            weights *= factors[counts.terms]
+        factors = self.factors_of(counts) if factors is None else factors
         vectors = Vectors(
             read_only(counts.starts),
             read_only(counts.terms),
@@ -80,35 +82,46 @@ class Weighting:
             len(counts.vocabulary),
             settings.scoring.code,
         )
-        _normalise(vectors)
+        _normalise(vectors, np.zeros(0) if factors is None else factors)
         return vectors
+
+
+@compiled_step
+def _as_integer(whole: float) -> int:
+    """Of a whole number below 2^52. Unlike a cast, processors do this for many at once."""
+    return signed(np.float64(whole + _UNITS).view(np.int64) - _UNITS_BITS)
 
 
 @compiled_step
 def _length(weights: Array, measure: int) -> Any:
     """A row's length, summed in two integer limbs so that the order of terms cannot matter."""
-    largest = 0.0
-    for weight in weights:
-        largest = max(largest, weight)
-    if largest == 0:
+    bits, highest = weights.view(np.int64), 0  # Those of positive numbers order as the numbers do.
+    for entry in range(len(bits)):
+        highest = max(highest, bits[entry])
+    if highest == 0:
         return 1.0
-    high = low = 0
-    for weight in weights:
-        part = weight / largest
+    largest, high, low = np.int64(highest).view(np.float64), 0, 0
+    for entry in range(len(weights)):
+        part = weights[entry] / largest
         part = (part if is_linear(measure) else part * part) * _LIMB
-        whole = signed(part)
-        high += whole
-        low += signed((part - whole) * 4 * _LIMB)
+        whole = np.floor(part)
+        high += _as_integer(whole)
+        low += _as_integer(np.floor((part - whole) * 4 * _LIMB))
     total = (high + low / (4 * _LIMB)) / _LIMB
     return largest * (total if is_linear(measure) else np.sqrt(total))
 
 
 @compiled
-def _normalise(vectors: Vectors) -> None:
+def _normalise(vectors: Vectors, factors: Array) -> None:
+    """After the terms' factors, if there are any."""
     for row in range(len(vectors.sizes)):
-        weights = vectors.weights[vectors.starts[row] : vectors.starts[row + 1]]
-        length = _length(weights, vectors.measure)
+        first, end = vectors.starts[row], vectors.starts[row + 1]
+        terms, weights = vectors.terms[first:end], vectors.weights[first:end]
+        for entry in range(len(weights) * (len(factors) > 0)):
+            weights[entry] *= load_alone(factors, terms[entry])
+        length, size = _length(weights, vectors.measure), 0
         for entry in range(len(weights)):
             weights[entry] /= length
-            if weights[entry] > 0:
-                vectors.sizes[row] += size_part(vectors.measure, weights[entry])
+        for entry in range(len(weights) * (size_part(vectors.measure, 1.0) > 0)):
+            size += size_part(vectors.measure, weights[entry]) * (weights[entry] > 0)
+        vectors.sizes[row] = size

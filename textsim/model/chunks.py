@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from textsim.arrays import Array, one_list, pack, spans_of, strings_of, to_numpy, unpack
+from textsim.arrays import Array, one_list, pack, strings_of, to_numpy, unpack
 from textsim.model.documents import Documents
 from textsim.model.tables import Cell, Table, View, as_array
-from textsim.text.counts import TermCounts, concatenate_counts
+from textsim.text.counts import TermCounts, concatenate_counts, rows_of
 
 CHUNK_BYTES = 4 << 20  # of text
 CHUNK_DOCUMENTS = 16_384
@@ -42,9 +42,7 @@ class Chunk:
         return np.zeros(len(self.counts.terms), np.uint16) if self.gains is None else self.gains
 
     def take(self, rows: Array) -> Chunk:
-        starts, gains = self.counts.starts, self.gains
-        if gains is not None:
-            gains = gains[spans_of(starts[rows], np.diff(starts)[rows])]
+        gains = None if self.gains is None else rows_of(self.gains, self.counts.starts, rows)
         return Chunk(self.number, self.documents.take(rows), self.counts.take(rows), gains=gains)
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textsim.arrays import Array, is_among, places_in, spans_of, to_arrow, to_numpy
+from textsim.arrays import Array, is_among, places_in, to_arrow, to_numpy
 from textsim.kernel.weights import Weighting
 from textsim.model.cells import conformed
 from textsim.model.chunks import Chunk, Counted, Frequencies, with_frequencies
@@ -16,6 +16,7 @@ from textsim.model.pairs import DocumentRows, Pairs
 from textsim.settings import Settings
 from textsim.stages.groups import Members
 from textsim.stages.input_rows import Columns, InputRows, RowIds
+from textsim.text.counts import rows_of
 from textsim.text.interning import wide_hashes
 
 MOST_JOINED_COPIES = 30  # More documents with the same terms are set aside before the join.
@@ -104,8 +105,7 @@ def without_copies(chunks: Iterable[Chunk], found: Copies) -> Iterator[Chunk]:
     """A chunk keeps its number and vocabulary, and so its frequencies."""
     for chunk in chunks:
         rows, counts = np.flatnonzero(~is_among(chunk.documents.ids, found.ids)), chunk.counts
-        sizes, part = np.diff(counts.starts)[rows], chunk.take(rows)
-        terms = counts.terms[spans_of(counts.starts[rows], sizes)]
+        part, terms = chunk.take(rows), rows_of(counts.terms, counts.starts, rows)
         yield replace(part, counts=replace(part.counts, terms=terms, vocabulary=counts.vocabulary))
 
 

@@ -1,16 +1,16 @@
 """Give the last run's neighbours their scores under tonight's weights."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from textsim.kernel.blocks import Block
 from textsim.kernel.neighbours import Neighbours, merge_neighbours
 from textsim.kernel.rescoring import rescored
+from textsim.kernel.scores import Vectors
 from textsim.kernel.weights import Weighting
 from textsim.model.chunks import Counted
 from textsim.model.lists import ChunkLists, NeighbourLists
@@ -21,9 +21,13 @@ from textsim.text.counts import concatenate_counts
 RESCORED, RESCORED_LISTS = packed_table(Found), packed_table(ChunkLists)
 
 
-def _block(chunks: Sequence[Counted]) -> Block:
-    ids = pa.concat_arrays([chunk.ids for chunk in chunks])
-    return Block(ids, concatenate_counts([chunk.counts for chunk in chunks]))
+def _weighed(
+    chunks: dict[int, list[Counted]], weighting: Weighting
+) -> tuple[Vectors, list[pa.Array]]:
+    """Of all blocks in order, with each one's ids."""
+    blocks = [chunks.pop(number) for number in sorted(chunks)]
+    counts = concatenate_counts([chunk.counts for block in blocks for chunk in block])
+    return weighting.weigh(counts), [pa.concat_arrays([c.ids for c in block]) for block in blocks]
 
 
 def of_block_pair(
@@ -40,9 +44,9 @@ def of_block_pair(
         chunks[block_of[chunk.number]].append(chunk)
     for number, own in stored:
         lists[block_of[number]].append(own)
-    blocks, owners = [_block(chunks.pop(number)) for number in sorted(chunks)], sorted(lists)
+    (vectors, ids), owners = _weighed(chunks, weighting), sorted(lists)
     whole = [NeighbourLists.concatenate(lists.pop(number)) for number in owners]
-    found = rescored(blocks, [(own.best, own.floors) for own in whole], weighting)
+    found = rescored(vectors, ids, [(own.best, own.floors) for own in whole])
     return map(Found, owners, found, strict=True)
 
 

@@ -3,6 +3,8 @@
 import os
 import shutil
 import stat
+import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -15,6 +17,18 @@ def _flush(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def flush_ahead(files: Sequence[Location]) -> None:
+    """A commit must wait for the disk, which can do its part while the next steps run."""
+
+    def flush_all() -> None:
+        with suppress(OSError):  # The commit meets the error again, if it needs the file.
+            for file in files:
+                if isinstance(file, LocalLocation):
+                    _flush(file.path)
+
+    threading.Thread(target=flush_all, daemon=True).start()
 
 
 class LocalLocation(Location):

@@ -30,6 +30,37 @@ def _count(terms: Array, frequencies: Array) -> None:
         frequencies[term] += 1
 
 
+@compiled
+def _look_up(terms: Array, numbers: Array, found: Array) -> None:
+    for entry in range(len(terms)):
+        found[entry] = numbers[terms[entry]]
+
+
+@compiled
+def _copy_spans(source: Array, starts: Array, offsets: Array, target: Array) -> None:
+    for span in range(len(starts)):
+        own, copy = source[starts[span] :], target[offsets[span] : offsets[span + 1]]
+        for byte in range(len(copy)):
+            copy[byte] = own[byte]
+
+
+def rows_of(entries: Array, starts: Array, rows: Array) -> Array:
+    """The entries of some rows, where row r has those from `starts[r]` to `starts[r + 1]`."""
+    offsets, width = offsets_of(np.diff(starts)[rows]), entries.itemsize
+    source, taken = read_only(entries.view(np.uint8)), np.empty(offsets[-1], entries.dtype)
+    _copy_spans(source, starts[rows] * width, offsets * width, taken.view(np.uint8))
+    return taken
+
+
+def _renumbered(parts: Sequence[Array], numbers: Sequence[Array]) -> Array:
+    """Of uint32, one part after another. NumPy would widen every index first."""
+    ends = np.cumsum([len(part) for part in parts])
+    whole = np.empty(ends[-1], np.uint32)
+    for terms, own, found in zip(parts, numbers, np.split(whole, ends[:-1]), strict=True):
+        _look_up(read_only(terms), own, found)
+    return whole
+
+
 @dataclass(frozen=True)
 class TermCounts:
     """Document d has `terms[starts[d]:starts[d + 1]]`, which index its own `vocabulary`.
@@ -58,15 +89,15 @@ class TermCounts:
     def take(self, documents: Array) -> TermCounts:
         """Some of the documents, with only the vocabulary that they use."""
         sizes = np.diff(self.starts)[documents]
-        entries = spans_of(self.starts[documents], sizes)
-        terms = self.terms[entries]
-        is_used = np.zeros(len(self.vocabulary), np.bool_)
-        is_used[terms] = True
-        used = np.flatnonzero(is_used)
+        terms, counts = (
+            rows_of(column, self.starts, documents) for column in (self.terms, self.counts)
+        )
+        _count(read_only(terms), frequencies := np.zeros(len(self.vocabulary), np.int64))
+        used = np.flatnonzero(is_used := frequencies > 0)
         return TermCounts(
             offsets_of(sizes),
-            (np.cumsum(is_used, dtype=np.uint32) - np.uint32(1))[terms],
-            self.counts[entries],
+            _renumbered([terms], [np.cumsum(is_used, dtype=np.uint32) - np.uint32(1)]),
+            counts,
             self.vocabulary.take(to_arrow(used)),
             None if self.frequencies is None else self.frequencies[used],
             None if self.groups is None else self.groups.take(to_arrow(documents)),
@@ -142,7 +173,7 @@ def concatenate_counts(parts: Sequence[TermCounts]) -> TermCounts:
         frequencies[numbers] = np.concatenate(known)
     return TermCounts(
         offsets_of(np.concatenate([np.diff(part.starts) for part in parts])),
-        np.concatenate([new[part.terms] for new, part in zip(part_numbers, parts, strict=True)]),
+        _renumbered([part.terms for part in parts], part_numbers),
         np.concatenate([part.counts for part in parts]),
         vocabulary,
         frequencies,

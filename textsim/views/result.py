@@ -212,10 +212,11 @@ class Result(StoredResult):
         return self.with_titles(list(distinct.values())[:count])
 
     def with_titles(self, pairs: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        for side, ending in enumerate(("_a", "_b")):
-            titles = self.titles([pair[f"id{ending}"] for pair in pairs], side)
-            for pair, title in zip(pairs, titles, strict=True):
-                pair[f"title{ending}"] = title
+        for side, endings in enumerate(["a", "b"] if self.has_against else ["ab"]):
+            ends = [(pair, ending) for pair in pairs for ending in endings]
+            titles = self.titles([pair[f"id_{ending}"] for pair, ending in ends], side)
+            for (pair, ending), title in zip(ends, titles, strict=True):
+                pair[f"title_{ending}"] = title
         return pairs
 
     def documents(self, side: int = 0) -> pandas.DataFrame:
