@@ -19,7 +19,8 @@ from tests.engines import runner
 from tests.oracle import assert_same_pairs, expected_pairs, plain_terms
 from textsim import plan
 from textsim.arrays import read_only, to_arrow
-from textsim.kernel import meeting, screen, short_rows, tiles
+from textsim.engines import embedded
+from textsim.kernel import blocks, meeting, screen, short_rows, tiles
 from textsim.kernel.neighbours import Floors
 from textsim.kernel.scores import Vectors
 from textsim.measures import COSINE, MANHATTAN
@@ -146,6 +147,17 @@ def test_tails_lose_no_pair(scoring, top_k, similarity, monkeypatch):
     options = scoring | {"top_k": top_k} | (threshold(scoring, similarity) if similarity else {})
     found = join(documents, 1 + (top_k == 12), by_tails=True, **options)
     assert_same_pairs(found, expected_pairs(documents, **options))
+
+
+@pytest.mark.parametrize("by_tails", [False, True])
+@pytest.mark.parametrize("block_count", [1, 2])
+def test_threads_share_a_lone_task(by_tails, block_count, monkeypatch):
+    monkeypatch.setattr(embedded, "local_cores", lambda: 3)
+    monkeypatch.setattr(blocks, "LEAST_THREAD_ENTRIES", 1)
+    monkeypatch.setattr("textsim.stages.count.CHUNK_BYTES", 2_000)
+    documents = zipf_texts(300) | {-n: f"same words u{n} u{n + 1}" for n in range(1, 200)}
+    found = join(documents, block_count, by_tails, top_k=5, weighting="tfidf")
+    assert_same_pairs(found, expected_pairs(documents, top_k=5, weighting="tfidf"))
 
 
 def test_terms_that_share_a_slot_do_not_overflow_the_bounds():

@@ -32,6 +32,7 @@ from textsim.results.reading import RowGroup
 from textsim.sources.corpus import Corpus
 from textsim.sources.source import read_splits
 from textsim.storage import Location
+from textsim.threads import task_cores
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
@@ -39,8 +40,14 @@ type _Input = Callable[[], Iterable[Any]]  # called in the task
 
 
 def _run_task(
-    stage: Callable[..., Any], task: int, inputs: Sequence[_Input], table: Table[Any], at: Location
+    stage: Callable[..., Any],
+    table: Table[Any],
+    at: Location,
+    cores: int,
+    task: int,
+    inputs: Sequence[_Input],
 ) -> tuple[list[Location], list[Any]]:
+    task_cores.set(cores)
     notes: list[Any] = []
     batches = encoded(table, stage(task, *(read() for read in inputs)), notes)
     return part_files.write(table, batches, at, task), notes
@@ -167,8 +174,9 @@ class EmbeddedEngine(Engine):
         os.makedirs(folder.path)
         try:
             tasks, made = self._tasks(step, work, folder), dict[int, Any]()
-            calls = (partial(_run_task, work.stage, *task, table, folder) for task in tasks.items())
-            for number, result in self._results(calls):
+            cores = max(self._cores // max(len(tasks), 1), 1)
+            call = partial(_run_task, work.stage, table, folder, cores)
+            for number, result in self._results(partial(call, *task) for task in tasks.items()):
                 self.progress.show(step, len(made) / len(tasks))
                 made[number] = result
         except BrokenExecutor, MemoryError:

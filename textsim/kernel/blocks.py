@@ -10,11 +10,14 @@ from textsim.arrays import Array, to_arrow
 from textsim.kernel import tied_rows
 from textsim.kernel.keeping import score_shortlists
 from textsim.kernel.meeting import Meeting, Members
-from textsim.kernel.neighbours import Floors, Neighbours
+from textsim.kernel.neighbours import Floors, Neighbours, merge_neighbours
 from textsim.kernel.scores import Vectors
 from textsim.kernel.shared_terms import keep_shared_terms
 from textsim.kernel.weights import Weighting
 from textsim.text.counts import TermCounts
+from textsim.threads import MOST_THREADS, in_threads, task_cores
+
+LEAST_THREAD_ENTRIES = 400_000
 
 
 @dataclass(frozen=True)
@@ -51,16 +54,26 @@ def top_neighbours(
     """
     members, vectors, pairs = _weighed(blocks, weighting)
     del blocks  # The search can have the memory of their counts.
-    join = Meeting(members, vectors, pairs, weighting.settings.least_score, k, is_mutual)
-    if join.is_short:
-        next(join.meet_all(join.sides), None)
-    else:
-        _meet_in_tiles(join, int(np.count_nonzero(pairs > tied_rows.RARE_PAIRS)), k, is_mutual)
+    least, rare = (
+        weighting.settings.least_score,
+        int(np.count_nonzero(pairs > tied_rows.RARE_PAIRS)),
+    )
     ends = np.cumsum([0, *(len(side.ids) for side in members)])
-    return [
-        Neighbours.from_heaps(join.search.heaps, slice(ends[side], ends[side + 1]), join.order)
-        for side in range(len(members) if is_mutual else 1)
-    ]
+    cores = min(task_cores.get(), MOST_THREADS, len(vectors.terms) // LEAST_THREAD_ENTRIES + 1)
+
+    def search(thread: int) -> list[Neighbours]:
+        join = Meeting(members, vectors, pairs, least, k, is_mutual, np.s_[thread::cores])
+        if join.is_short:
+            next(join.meet_all(join.sides), None)
+        else:
+            _meet_in_tiles(join, rare, k, is_mutual)
+        return [
+            Neighbours.from_heaps(join.search.heaps, slice(ends[side], ends[side + 1]), join.order)
+            for side in range(len(members) if is_mutual else 1)
+        ]
+
+    found = in_threads(search, range(cores), cores)
+    return [merge_neighbours(parts, k) for parts in zip(*found, strict=True)]
 
 
 def passing_pairs(

@@ -46,7 +46,10 @@ class Meeting:
         least_score: float,
         k: int,
         is_mutual: bool,
+        share: slice = np.s_[:],
     ) -> None:
+        """Only this `share` of the rows seeks."""
+        self._share = share
         self._is_mutual, self._is_directed = is_mutual, only_first_weighs(vectors.measure)
         products = pairs.sum() / max(len(blocks[0].ids) * len(blocks[-1].ids), 1)
         self._is_sparse = products < SPARSE_PRODUCTS
@@ -102,6 +105,7 @@ class Meeting:
         work = Pass(
             tile, screen, totals, offers_back, first_rare, bool(is_huge), lengths, low_floor
         )
+        rows, widths = rows[self._share].copy(), widths[self._share].copy()
         while (done := join_tile(self.search, work, rows, widths)) < len(rows):
             rows, widths = rows[done:], widths[done:]
             yield
@@ -130,7 +134,7 @@ class Meeting:
         Each side's `onlookers` seek too, but are not found.
         """
         if self.is_short:
-            yield from short_rows.join_short(self.search, sides, self._is_mutual)
+            yield from short_rows.join_short(self.search, sides, self._is_mutual, self._share)
             return
         waiting = dict(enumerate(onlookers[: 1 + self._is_mutual]))
         offers_back = bool(onlookers) and self._is_mutual and not self._is_directed

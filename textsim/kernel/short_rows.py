@@ -245,11 +245,15 @@ def are_short(vectors: Vectors, products_per_pair: float) -> bool:
     return bool(fits and mean <= MOST_MEAN_TERMS and products_per_pair * mean <= MOST_STEPS)
 
 
-def join_short(search: Search, sides: Sequence[Array], is_mutual: bool) -> Iterator[None]:
+def join_short(
+    search: Search, sides: Sequence[Array], is_mutual: bool, share: slice
+) -> Iterator[None]:
     """Yields whenever the lists of pairs are full, which never happens with heaps."""
     search = search._replace(vectors=rarest_first(search.vectors))
     tails = [tails_of(search.vectors, rows, search.ranks) for rows in sides]
     has_heaps = search.heaps.scores.shape[1] > 0
-    yield from _join_tails(search, tails[0], tails[-1], len(sides) == 1 and not has_heaps)
-    if len(sides) == 2 and is_mutual and has_heaps:
-        yield from _join_tails(search, tails[1], tails[0], False)
+    for side in range(len(sides) if is_mutual and has_heaps else 1):
+        rows, seeking = sides[side][share], tails[side]
+        if len(rows) < len(sides[side]):
+            seeking = tails_of(search.vectors, rows, search.ranks)
+        yield from _join_tails(search, seeking, tails[-1 - side], len(sides) == 1 and not has_heaps)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from textsim.sources.records import LARGEST_DOCUMENT, Account, Records, too_larg
 from textsim.stages import own_vectors
 from textsim.stages.within import digests_in_groups, group_keys
 from textsim.text.rules import TextRules
+from textsim.threads import in_threads, task_cores
 
 _NO_TEXT = strings_of([""])[0]
 
@@ -72,7 +73,8 @@ class Count:
                     waiting, room, places = [], CHUNK_BYTES, self.most_documents
         yield waiting
 
-    def _chunk(self, number: int, share: Sequence[_Listed], account: Account) -> Chunk:
+    def _chunk(self, given: tuple[int, Sequence[_Listed], tuple[Any, ...]]) -> Chunk:
+        number, share, account = given
         no_numbers, no_strings = pa.nulls(0, pa.int64()), strings_of([])
         nothing = Documents(pa.nulls(0, self.id_type), no_strings, no_numbers, no_numbers)
         parts, texts, groups = zip(
@@ -85,7 +87,7 @@ class Count:
         if self.settings.within:
             counts = replace(counts, groups=pa.concat_arrays(groups))
         documents = replace(listed, words=pc.add(listed.words, to_arrow(words)))
-        return Chunk(number, documents, counts, *account.take())
+        return Chunk(number, documents, counts, *account)
 
     def __call__(self, task: int, batches: Iterable[Records]) -> Iterator[Chunk]:
         """A chunk without documents may bring the last of the account."""
@@ -97,7 +99,10 @@ class Count:
                 if len(records.ids):
                     yield records
 
-        for serial, share in enumerate(self._shares(accounted())):
-            chunk = self._chunk(chunk_number(task, serial, self.origin), share, account)
+        shares = (
+            (chunk_number(task, serial, self.origin), share, account.take())
+            for serial, share in enumerate(self._shares(accounted()))
+        )
+        for chunk in in_threads(self._chunk, shares, task_cores.get()):
             if len(chunk.documents) or chunk.skipped:
                 yield chunk

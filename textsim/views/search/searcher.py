@@ -2,9 +2,7 @@
 
 import threading
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +16,7 @@ from textsim.results.vectors import StoredVectors
 from textsim.settings import Settings
 from textsim.text.counts import TermCounts
 from textsim.text.rules import rules_version
+from textsim.threads import in_threads
 from textsim.views.search.index import Index, Part, Queries
 
 if TYPE_CHECKING:
@@ -25,22 +24,7 @@ if TYPE_CHECKING:
 
 KEPT_SHARE = 0.25  # of the machine's memory
 PASSING_BYTES = 256 << 20  # of an index that serves one search
-_MOST_THREADS = 8
 _QUERIES_PER_TASK = 256
-
-
-def _in_threads[Given, Made](
-    work: Callable[[Given], Made], items: Iterable[Given]
-) -> Iterator[Made]:
-    """Only a few items are in memory at a time."""
-    threads = min(local_cores(), _MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Made]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
 
 
 def places_by_query(hits: pa.Table) -> Array:
@@ -65,7 +49,9 @@ class Searcher:
 
     def _parts(self, terms: pa.Array | None, side: int = -1) -> Iterator[Part]:
         corpus, weighting = self._sides[side], self._result.weighting
-        return _in_threads(lambda r: Part.of(corpus.chunk_in(r), weighting, terms), corpus.rows())
+        return in_threads(
+            lambda r: Part.of(corpus.chunk_in(r), weighting, terms), corpus.rows(), local_cores()
+        )
 
     @cached_property
     def _kept(self) -> tuple[Index, pa.Array] | None:
@@ -95,7 +81,7 @@ class Searcher:
             queries = to_numpy(hits["query"].combine_chunks()) + task * _QUERIES_PER_TASK
             return hits.set_column(0, "query", to_arrow(queries))
 
-        tables = _in_threads(work, range(len(tasks))) if tasks[1:] else [work(0)]
+        tables = in_threads(work, range(len(tasks)), local_cores() if tasks[1:] else 1)
         hits = pa.concat_tables(tables)
         return hits.append_column("id", index.ids.take(hits["place"]))
 
