@@ -52,6 +52,8 @@ def score_matrix(term_lists, measure="cosine", weighting="tf", tf="raw", min_df=
     shared = (present @ present.T).toarray()
     if tf == "binary":
         counts = present
+    elif tf == "power":
+        counts = counts.power(2 / 3)
     elif tf == "sqrt":
         counts = counts.sqrt()
     elif tf == "log":

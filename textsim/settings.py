@@ -25,7 +25,7 @@ DEDUP = "which copy to keep"
 EVERY_COLUMN = "*"
 _SHINGLES = {"ngrams": 5, "stop_words": "none"}
 PRESETS: dict[str, dict[str, Any]] = {
-    "related": {"weighting": "plain-idf", "tf": "sqrt", "stem": True, "top_k": 10},
+    "related": {"weighting": "plain-idf", "tf": "power", "stem": True, "top_k": 10},
     "duplicates": {"measure": "jaccard", "min_similarity": 0.8, **_SHINGLES},
     "contained": {"measure": "containment", "min_similarity": 0.5, **_SHINGLES},
     "names": {"weighting": "tfidf", "analyzer": "char", "top_k": 1},
@@ -75,7 +75,10 @@ class Settings:
         SCORES, ("tf", "tfidf", "plain-idf", "bm25"), "the weights of terms", "tf"
     )
     tf: str = _choice(
-        SCORES, ("raw", "sqrt", "log", "binary"), "count, its root, 1 + ln(count), or 1", "raw"
+        SCORES,
+        ("raw", "power", "sqrt", "log", "binary"),
+        "count, count^(2/3), its root, 1 + ln(count), or 1",
+        "raw",
     )
     min_df: float | None = _option(
         SCORES,

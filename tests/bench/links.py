@@ -25,6 +25,7 @@ SETTINGS = [
     {"weighting": "tfidf", "stem": True},
     {"weighting": "tfidf", "stem": True, "tf": "sqrt"},
     {"weighting": "bm25", "stem": True},
+    {"preset": "related", "tf": "sqrt"},
     {"preset": "related"},
     {"preset": "related", "ngrams": "1-2", "min_df": 2},
 ]

@@ -16,7 +16,7 @@ SETTINGS = [
     {"weighting": "tfidf", "stem": True},
     {"weighting": "tfidf", "stem": True, "tf": "log"},
     {"weighting": "tfidf", "stem": True, "ngrams": "1-2"},
-    {"weighting": "plain-idf", "stem": True, "tf": "sqrt"},
+    {"weighting": "plain-idf", "stem": True, "tf": "power"},
     {"weighting": "bm25", "stem": True},
     {"weighting": "tfidf", "analyzer": "char"},
     {"measure": "jaccard"},

@@ -31,7 +31,7 @@ SCORINGS = [
     {},
     {"weighting": "tfidf"},
     {"weighting": "bm25"},
-    {"weighting": "plain-idf", "tf": "sqrt"},
+    {"weighting": "plain-idf", "tf": "power"},
     {"tf": "log", "weighting": "tfidf", "min_df": 2, "max_df": 0.8},
     {"tf": "binary"},
     {"measure": "jaccard"},

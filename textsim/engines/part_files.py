@@ -60,8 +60,7 @@ def _row_groups(table: Table[Any], batches: Iterable[pa.RecordBatch]) -> Iterato
 def _writer(table: Table[Any], sink: pa.OSFile) -> Any:
     if table.is_scratch:
         return pa.ipc.new_file(sink, table.schema)
-    wide = pa.int64(), pa.float64()  # A dictionary would triple their time, and save little.
-    how: dict[str, Any] = {"use_dictionary": [f.name for f in table.schema if f.type not in wide]}
+    how: dict[str, Any] = {"use_dictionary": list({*table.schema.names} - {*table.wide_names})}
     if table.key:  # Its values are packed already.
         how = {"use_dictionary": False, "compression": "none", "write_statistics": [table.key]}
     return pq.ParquetWriter(sink, table.schema, write_page_checksum=True, **how)

@@ -67,6 +67,8 @@ class Weighting:
         elif settings.tf == "log":
             np.log(weights, out=weights)
             weights += 1
+        elif settings.tf == "power":
+            np.square(np.cbrt(weights, out=weights), out=weights)
         elif settings.tf == "sqrt":
             np.sqrt(weights, out=weights)
         if settings.weighting == "bm25":

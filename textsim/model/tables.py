@@ -42,6 +42,11 @@ class Table[Value, Note = Any]:
     note_type: Any = None
     is_scratch: bool = False  # It has a key, and is never part of a result.
 
+    @property
+    def wide_names(self) -> list[str]:
+        """The columns for which a dictionary would triple the time to write, and save little."""
+        return [field.name for field in self.schema if field.type in (pa.int64(), pa.float64())]
+
     def noting[New](self, note_of: Callable[[Value], New], note_type: Any) -> Table[Value, New]:
         return replace(self, note_of=note_of, note_type=note_type)  # type: ignore[arg-type,return-value]
 

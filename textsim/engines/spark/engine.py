@@ -43,8 +43,6 @@ _PACKED_ROWS = {
 _PLAIN_ROWS = {
     "parquet.block.size": str(8 << 20),
     "maxRecordsPerFile": "16000000",
-    "parquet.enable.dictionary#similarity": "false",  # Scores seldom repeat.
-    "parquet.enable.dictionary#distance": "false",
 }
 _STEP_SETTINGS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",  # Arrow then knows them as UTC.
@@ -185,7 +183,7 @@ class SparkEngine(Engine):
     def _write(self, rows: DataFrame, table: Table[Any], folder: Location) -> tuple[Any, Any]:
         seen = Observation()
         rows = rows.observe(seen, F.collect_list(NOTES).alias("notes"))
-        layout = _PLAIN_ROWS
+        layout = _PLAIN_ROWS | {f"parquet.enable.dictionary#{n}": "false" for n in table.wide_names}
         if table.key:
             layout = _PACKED_ROWS | {f"parquet.column.statistics.enabled#{table.key}": "true"}
         writer = without_notes(rows).write.options(**layout, **frames.file_options(folder))
