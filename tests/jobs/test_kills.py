@@ -2,12 +2,20 @@
 
 import itertools
 import shutil
+import threading
 
+import pyarrow as pa
 import pytest
 
 from tests.corpora import contents_of, facts_of, rows_in, write_parquet, zipf_texts
-from tests.engines import killed_at
+from tests.engines import killed_at, new_engine
 from tests.oracle import assert_same_pairs, expected_pairs
+from textsim.engines.embedded import EmbeddedEngine
+from textsim.engines.steps import Map, Output, Step
+from textsim.errors import DamagedFile, InputError
+from textsim.jobs import joining
+from textsim.stages.carry import id_table
+from textsim.stages.join import same
 
 OLD = zipf_texts(12)
 NEW = dict(list(OLD.items())[2:]) | {100: "w1 w2"}
@@ -65,3 +73,52 @@ def test_latest_names_a_whole_run(run_embedded, tmp_path):
         if not was_killed:
             break
     assert step > 60
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_resumed_join_checks_its_scratch(run_embedded, tmp_path, monkeypatch, is_damaged):
+    """By then, earlier merges have discarded some steps' files."""
+    documents, execute = zipf_texts(200), EmbeddedEngine._execute
+    job = "pairs", write_parquet(tmp_path / "a.parquet", documents), tmp_path / "out"
+
+    def stop_at_the_end(engine, step, *rest):
+        if step.name == "pairs":
+            raise KeyboardInterrupt
+        return execute(engine, step, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(EmbeddedEngine, "_execute", stop_at_the_end)
+        patch.setattr(joining, "_FOUND_PER_KEPT", 0.5)
+        with pytest.raises(KeyboardInterrupt):
+            run_embedded(*job, top_k=3, block_size=25)
+        patch.setattr(EmbeddedEngine, "_execute", execute)
+        assert not list(tmp_path.glob("out/*/steps/lists/*"))
+        if is_damaged:
+            file = max(tmp_path.rglob("*.arrow"), key=lambda file: file.stat().st_size)
+            content = file.read_bytes()
+            file.write_bytes(content[:1000] + bytes(500) + content[1500:])
+            with pytest.raises(DamagedFile, match="not as it was written"):
+                run_embedded(*job, top_k=3, block_size=25)
+        result = run_embedded(*job, top_k=3, block_size=25)
+    assert ("lists" in facts_of(result)["resumed_steps"]) != is_damaged
+    assert_same_pairs(rows_in(result / "pairs"), expected_pairs(documents, top_k=3))
+
+
+def test_a_failure_ends_the_steps_that_run_beside_it(tmp_path):
+    engine, started, runs = new_engine(), threading.Event(), []
+    engine.folder = engine.locate(str(tmp_path))
+    ids = write_parquet(tmp_path / "a.parquet", {1: "b"})
+    work = Map(same, Output(table := id_table(pa.int64()), [engine.locate(str(ids))]))
+
+    def fail():
+        started.wait()
+        raise InputError("bad")
+
+    def go_on():
+        for number in itertools.count():
+            runs.append(engine.run(Step(str(number), ""), work, table))
+            started.set()
+
+    with pytest.raises(InputError, match="bad"):
+        engine.together(fail, go_on)
+    assert runs

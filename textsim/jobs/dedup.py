@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from msgspec.structs import asdict
@@ -124,10 +125,16 @@ def _write_rows(
 
     reasons = pa.schema({"duplicate_of": right, removed.table.schema.names[2]: score})
     routed = Routed(rows, {number: [task] for number, task in task_of.items()})
-    for folder, fields in ("kept", schema), ("removed", [*beside(schema, reasons.names), *reasons]):
+
+    def write(folder: str, fields: Sequence[pa.Field]) -> Output[Any]:
         stage = partial(dedup.split_rows, schema, folder == "removed")
         work = meeting(stage, len(shares), routed, By(TASK, removals))
-        draft.add(folder, engine.run(Step(folder, "Writing rows"), work, table_of(fields)))
+        return engine.run(Step(folder, f"Writing {folder} rows"), work, table_of(fields))
+
+    folders = {"kept": schema, "removed": [*beside(schema, reasons.names), *reasons]}
+    written = engine.together(*(partial(write, *given) for given in folders.items()))
+    for folder, output in zip(folders, written, strict=True):
+        draft.add(folder, output)
 
 
 def run_dedup(
