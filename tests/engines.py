@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from textsim.engines.base import Progress
+from textsim.engines.base import Engine, Progress
 from textsim.engines.embedded import EmbeddedEngine
 from textsim.jobs.dedup import run_dedup
 from textsim.jobs.groups import run_groups
@@ -50,6 +50,21 @@ def killed_at(step):
         for name in "write", "delete", "move_to":
             patch.setattr(LocalLocation, name, guarded(getattr(LocalLocation, name)))
         yield was_killed
+
+
+@contextmanager
+def interrupted_at(name):
+    """The job within is stopped, as by Ctrl-C, when it comes to the step of that name."""
+    run = Engine.run
+
+    def guarded(engine, step, *rest):
+        if step.name == name:
+            raise KeyboardInterrupt
+        return run(engine, step, *rest)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Engine, "run", guarded)
+        yield
 
 
 def new_engine(spark=None):

@@ -8,9 +8,8 @@ import pyarrow as pa
 import pytest
 
 from tests.corpora import contents_of, facts_of, rows_in, write_parquet, zipf_texts
-from tests.engines import killed_at, new_engine
+from tests.engines import interrupted_at, killed_at, new_engine
 from tests.oracle import assert_same_pairs, expected_pairs
-from textsim.engines.embedded import EmbeddedEngine
 from textsim.engines.steps import Map, Output, Step
 from textsim.errors import DamagedFile, InputError
 from textsim.jobs import joining
@@ -78,28 +77,19 @@ def test_latest_names_a_whole_run(run_embedded, tmp_path):
 @pytest.mark.parametrize("is_damaged", [False, True])
 def test_a_resumed_join_checks_its_scratch(run_embedded, tmp_path, monkeypatch, is_damaged):
     """By then, earlier merges have discarded some steps' files."""
-    documents, execute = zipf_texts(200), EmbeddedEngine._execute
+    monkeypatch.setattr(joining, "_FOUND_PER_KEPT", 0.5)
+    documents = zipf_texts(200)
     job = "pairs", write_parquet(tmp_path / "a.parquet", documents), tmp_path / "out"
-
-    def stop_at_the_end(engine, step, *rest):
-        if step.name == "pairs":
-            raise KeyboardInterrupt
-        return execute(engine, step, *rest)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(EmbeddedEngine, "_execute", stop_at_the_end)
-        patch.setattr(joining, "_FOUND_PER_KEPT", 0.5)
-        with pytest.raises(KeyboardInterrupt):
+    with interrupted_at("pairs"):
+        run_embedded(*job, top_k=3, block_size=25)
+    assert not list(tmp_path.glob("out/*/steps/lists/*"))
+    if is_damaged:
+        file = max(tmp_path.rglob("*.arrow"), key=lambda file: file.stat().st_size)
+        content = file.read_bytes()
+        file.write_bytes(content[:1000] + bytes(500) + content[1500:])
+        with pytest.raises(DamagedFile, match="not as it was written"):
             run_embedded(*job, top_k=3, block_size=25)
-        patch.setattr(EmbeddedEngine, "_execute", execute)
-        assert not list(tmp_path.glob("out/*/steps/lists/*"))
-        if is_damaged:
-            file = max(tmp_path.rglob("*.arrow"), key=lambda file: file.stat().st_size)
-            content = file.read_bytes()
-            file.write_bytes(content[:1000] + bytes(500) + content[1500:])
-            with pytest.raises(DamagedFile, match="not as it was written"):
-                run_embedded(*job, top_k=3, block_size=25)
-        result = run_embedded(*job, top_k=3, block_size=25)
+    result = run_embedded(*job, top_k=3, block_size=25)
     assert ("lists" in facts_of(result)["resumed_steps"]) != is_damaged
     assert_same_pairs(rows_in(result / "pairs"), expected_pairs(documents, top_k=3))
 

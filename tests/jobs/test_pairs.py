@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.corpora import facts_of, rows_in, write_parquet, zipf_texts
-from tests.engines import SLOW_ON_SPARK
+from tests.engines import SLOW_ON_SPARK, interrupted_at
 from tests.oracle import assert_same_pairs, expected_pairs
 from textsim import InputError, UsageError
 from textsim.engines.base import Engine
@@ -72,20 +72,12 @@ def test_one_term_in_every_document(run_job, tmp_path):
     assert sorted(pairs["id_b"].unique().to_pylist()) == [0, 1, 2, 3]
 
 
-def test_a_rerun_resumes_after_the_last_finished_round(run_job, tmp_path, monkeypatch):
-    documents, run = zipf_texts(400), Engine.run
+def test_a_rerun_resumes_after_the_last_finished_round(run_job, tmp_path):
+    documents = zipf_texts(400)
     job = "pairs", write_parquet(tmp_path / "a.parquet", documents), tmp_path / "out"
     options = {"top_k": 3, "block_size": 100, "work_dir": tmp_path / "scratch"}
-
-    def fail_late(engine, step, *rest):
-        if step.name == "round-1":
-            raise KeyboardInterrupt
-        return run(engine, step, *rest)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Engine, "run", fail_late)
-        with pytest.raises(KeyboardInterrupt):
-            run_job(*job, **options)
+    with interrupted_at("round-1"):
+        run_job(*job, **options)
     assert not (tmp_path / "out").exists()
     out = run_job(*job, **options)
     assert facts_of(out)["resumed_steps"] == ["vectors", "documents", "lists", "round-0"]
