@@ -107,14 +107,14 @@ def places_by_bucket(hashes: Array, buckets: int) -> Iterator[tuple[int, Array]]
     return ((bucket, places) for bucket, places in enumerate(parts) if len(places))
 
 
-def pack(columns: Mapping[str, Array | pa.Array], compress: bool = False) -> pa.Buffer:
+def pack(columns: Mapping[str, Array | pa.Array], codec: str | None = None) -> pa.Buffer:
     """Named arrays of any lengths as one Arrow IPC stream, which is stored as one value."""
     lists = {
         name: one_list(to_arrow(column) if isinstance(column, np.ndarray) else column)
         for name, column in columns.items()
     }
     batch = pa.RecordBatch.from_arrays(list(lists.values()), list(lists))
-    options = pa.ipc.IpcWriteOptions(compression="lz4" if compress else None, use_threads=False)
+    options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
         writer.write_batch(batch)

@@ -36,6 +36,7 @@ class _Finished[Note](msgspec.Struct):
 
 class Engine(ABC):
     name: str
+    codec: str  # of term counts
 
     def __init__(self, progress: Progress) -> None:
         self.progress, self.started = progress, time.monotonic()

@@ -82,6 +82,7 @@ def _begin_worker() -> None:
 
 class EmbeddedEngine(Engine):
     name = "embedded"
+    codec = "lz4"  # It unpacks six times as fast as zstd, for 30% more bytes.
 
     def __init__(self, progress: Progress, pool: Executor | None = None) -> None:
         super().__init__(progress)

@@ -92,7 +92,10 @@ def count_terms(
     known: Array = _NOTHING_KNOWN,
     keeps_order: bool = False,
 ) -> Side:
-    most_faults, table = settings.max_bad_records, chunk_table(corpus.id_type, keeps_order)
+    most_faults, table = (
+        settings.max_bad_records,
+        chunk_table(corpus.id_type, None if keeps_order else engine.codec),
+    )
     most = chunk_documents(settings, k)
     count = Count(rules, settings, corpus.id_type, most, number, known, keeps_order)
     step = Side(number, corpus, Output(table, [])).step("vectors", "Counting terms")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from textsim.text.counts import TermCounts, concatenate_counts
 _SAMPLE_CHARACTERS = 32 << 20
 _JOINED_DOCUMENTS = 24_000
 _COSTLIEST_TERMS = 10
+_LEAST_PAIR_SHARE = 0.2  # of the sampled join, so that one slow timing cannot hide the square
 
 
 class _Overheads(Struct):
@@ -98,7 +100,7 @@ def _sample(corpus: Corpus, job: Job, overheads: _Overheads) -> _Side:
         raise InputError(f"The sample of {corpus.name} holds no documents.")
     (counts, _), counting = _timed(job.rules.count, pc.coalesce(texts, strings_of([""])[0]))
     seconds = reading * share / share_read + counting + overheads.character * texts.nbytes
-    stored = 1.5 * len(pack(counts.columns(), compress=True))
+    stored = 1.5 * len(pack(counts.columns(), "zstd"))
     return _Side(counts, 1 / share, seconds / share, stored / share)
 
 
@@ -118,8 +120,15 @@ def _drawn(counts: TermCounts, documents: int) -> TermCounts:
     return counts.take(np.random.default_rng(0).permutation(len(counts))[:documents])
 
 
-def _join_seconds(sides: Sequence[_Side], weighting: Weighting) -> float:
-    """A rate for each pair, and for top k a cost for each document to find its floor."""
+def _first_quarter(block: Block) -> Block:
+    rows, floors = np.arange(len(block.ids) // 4 + 1), block.floors
+    own = floors and Floors(floors.scores[rows], floors.ids[: len(rows)])
+    return replace(block.take(rows), floors=own)
+
+
+def _join_seconds(sides: Sequence[_Side], weighting: Weighting, meetings: int) -> float:
+    """A rate for each pair, a cost for each of the `meetings` of a document with a block, and for
+    top k a cost for each document to find its floor."""
     settings, k = weighting.settings, weighting.settings.top_k
     size = _JOINED_DOCUMENTS if k or settings.threshold else SAMPLE_DOCUMENTS
     drawn = [_drawn(side.counts, size // len(sides)) for side in sides]
@@ -136,11 +145,18 @@ def _join_seconds(sides: Sequence[_Side], weighting: Weighting) -> float:
             return top_neighbours(blocks, weighting, min(k, len(drawn[1])), is_mutual)
         return sum(1 for _ in passing_pairs(blocks, weighting, is_mutual))
 
-    join([block.take(np.arange(1)) for block in blocks])
+    def scaled_up(seconds: float) -> float:
+        """A quarter of the documents have a sixteenth of the pairs, which tells the costs apart."""
+        quarter = _timed(join, [_first_quarter(block) for block in blocks])[1]
+        of_pairs = min(max((seconds - 4 * quarter) * 4 / 3, _LEAST_PAIR_SHARE * seconds), seconds)
+        of_meetings = (seconds - of_pairs) * meetings / sum(map(len, drawn))
+        return float(of_pairs * pairs / sampled_pairs + of_meetings)
+
+    join([_first_quarter(block) for block in blocks])
     join(blocks)
     found, cold = _timed(join, blocks)
     if not k:
-        return cold * pairs / sampled_pairs
+        return scaled_up(cold)
     for side, best in enumerate(found):
         floors = best.raise_floors(
             Floors.at(settings.least_score, len(drawn[side])), min(k, len(drawn[1]))
@@ -149,7 +165,7 @@ def _join_seconds(sides: Sequence[_Side], weighting: Weighting) -> float:
     warm = _timed(join, blocks)[1]
     per_document = max(cold - warm, 0) / sum(map(len, drawn[: len(found)]))
     rises = 1 + math.log(max(sides[-1].documents / len(drawn[1]), 1))
-    return 0.7 * warm * pairs / sampled_pairs + per_document * rises * sides[0].documents
+    return scaled_up(warm) + per_document * rises * sides[0].documents
 
 
 def _costliest_terms(whole: TermCounts, weighting: Weighting) -> list[Costly]:
@@ -174,10 +190,11 @@ def estimate(job: Job, cores: int, engine: str) -> Estimate:
 
     blocks = [plan.block_count(side.documents, side.entries, settings, k, cores) for side in sides]
     tasks = blocks[0] * blocks[-1] / (3 - len(sides))
+    meetings = sum(map(mul, documents, reversed(blocks)))
     task_entries = min(2 * entries / sum(blocks), entries)
     core_seconds = (
         sum(side.core_seconds for side in sides)
-        + _join_seconds(sides, weighting)
+        + _join_seconds(sides, weighting, meetings)
         + tasks * (overheads.task + overheads.entry_moved * task_entries)
         + overheads.entry_moved * entries * (3 + 3 * settings.needs_frequencies)
         + overheads.pair_written * pairs * (2 if k else 1)

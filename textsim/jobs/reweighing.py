@@ -56,7 +56,7 @@ def reweigh(
         inputs = [Routed(o, routes) for o in (chunks, last.output("frequencies", FREQUENCIES))]
         inputs.append(Routed(shifts, {0: sorted({task for (task,) in routes.values()})}))
         exchange = Exchange(partial(drift.reweighed, old, weighting), tasks, inputs)
-        table = chunk_table(side.corpus.id_type, is_scratch=True)
+        table = chunk_table(side.corpus.id_type, codec=None)
         made = engine.run(side.step("reweighed", _LABEL), exchange, table)
         sides.append(replace(side, chunks=made))
     return Corpora(sides, weighting, Output(FREQUENCIES, []))

@@ -129,9 +129,9 @@ def _note(chunk: Chunk) -> ChunkNote:
     return ChunkNote(chunk.number, *sizes, empty, *read)
 
 
-def _cells(compress: bool, chunk: Chunk) -> list[Cell]:
+def _cells(codec: str | None, chunk: Chunk) -> list[Cell]:
     lists = [*vars(chunk.documents).values(), strings_of(chunk.faults)]
-    counts, gains = pack(chunk.counts.columns(), compress), pa.py_buffer(b"")
+    counts, gains = pack(chunk.counts.columns(), codec), pa.py_buffer(b"")
     if chunk.gains is not None:
         gains = pack({"starts": chunk.counts.starts, "gains": chunk.gains})
     return [chunk.number, *map(one_list, lists), counts, gains]
@@ -164,15 +164,15 @@ def _faults(row: pa.RecordBatch) -> Faults:
     return Faults(row["malformed"].flatten())
 
 
-def chunk_table(id_type: pa.DataType, is_scratch: bool = False) -> Table[Chunk, ChunkNote]:
-    """`vectors/`"""
+def chunk_table(id_type: pa.DataType, codec: str | None = "zstd") -> Table[Chunk, ChunkNote]:
+    """`vectors/`, or without a codec, scratch. A reader need not know which codec it was."""
     lists = {"ids": id_type, "titles": pa.string(), "words": pa.int64(), "digests": pa.int64()}
     columns = {name: pa.list_(kind) for name, kind in (lists | {"malformed": pa.string()}).items()}
     schema = pa.schema(
         {"chunk": pa.int64(), **columns, "counts": pa.binary(), "gains": pa.binary()}
     )
-    cells = partial(_cells, not is_scratch)
-    return Table(schema, cells, _chunk, "chunk", _note, ChunkNote, is_scratch)
+    cells = partial(_cells, codec)
+    return Table(schema, cells, _chunk, "chunk", _note, ChunkNote, is_scratch=not codec)
 
 
 LISTING = View(("chunk", "ids", "titles", "words", "digests"), _listing)

@@ -97,7 +97,7 @@ class ChunkLists(NamedTuple):
 def _cells(chunk: ChunkLists) -> list[Cell]:
     ids, best, floors = chunk.lists.ids, chunk.lists.best, chunk.lists.floors
     columns = {"ids": ids, "starts": best.starts, "scores": best.scores, "neighbours": best.ids}
-    return [chunk.number, pack(columns | {"floors": floors.scores, "floor_ids": floors.ids}, True)]
+    return [chunk.number, pack(columns | {"floors": floors.scores, "floor_ids": floors.ids}, "lz4")]
 
 
 def _chunk_lists(row: pa.RecordBatch) -> ChunkLists:

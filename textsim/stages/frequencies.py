@@ -71,7 +71,7 @@ def totals(task_of: dict[int, int], _bucket: int, *sides: Iterable[Terms]) -> It
 def by_chunk(_task: int, parts: Iterable[Totals]) -> Iterator[Frequencies]:
     for chunk, own in groupby(sorted(parts, key=lambda part: part.chunk), lambda part: part.chunk):
         pieces = ({"places": part.places, "frequencies": part.frequencies} for part in own)
-        yield Frequencies(chunk, [pack(piece, compress=True) for piece in pieces])
+        yield Frequencies(chunk, [pack(piece, "zstd") for piece in pieces])
 
 
 def term_rows(

@@ -79,6 +79,7 @@ def _contents(folder: Location) -> set[Location]:
 
 class SparkEngine(Engine):
     name = "spark"
+    codec = "zstd"  # A join shuffles each chunk many times.
 
     def __init__(self, progress: Progress, session: Callable[[], SparkSession]) -> None:
         """`session` is called once Spark is needed."""
