@@ -4,6 +4,7 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -62,8 +63,7 @@ def interrupted_at(name):
             raise KeyboardInterrupt
         return run(engine, step, *rest)
 
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Engine, "run", guarded)
+    with mock.patch.object(Engine, "run", guarded), pytest.raises(KeyboardInterrupt):
         yield
 
 

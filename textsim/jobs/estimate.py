@@ -190,7 +190,7 @@ def estimate(job: Job, cores: int, engine: str) -> Estimate:
 
     blocks = [plan.block_count(side.documents, side.entries, settings, k, cores) for side in sides]
     tasks = blocks[0] * blocks[-1] / (3 - len(sides))
-    meetings = sum(map(mul, documents, reversed(blocks)))
+    meetings = sum(map(mul, documents, reversed(blocks), strict=True))
     task_entries = min(2 * entries / sum(blocks), entries)
     core_seconds = (
         sum(side.core_seconds for side in sides)
