@@ -69,6 +69,7 @@ def join(documents, block_count=1, by_tails=False, **options):
     """By tiles, or by tails wherever they can serve."""
     options |= {"block_size": -(-len(documents) // block_count), "language": "en"}
     limits = dict.fromkeys(["MOST_STEPS", "MOST_MEAN_TERMS", "MOST_NEIGHBOURS"], 1e9 * by_tails - 1)
+    limits["LEAST_OVERLAP"] = 0.1
     with tempfile.TemporaryDirectory() as folder, mock.patch.multiple(short_rows, **limits):
         corpus = write_parquet(Path(folder, "a.parquet"), documents)
         return rows_in(runner()("pairs", corpus, Path(folder, "out"), **options) / "pairs")

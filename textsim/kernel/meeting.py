@@ -54,7 +54,7 @@ class Meeting:
         products = pairs.sum() / max(len(blocks[0].ids) * len(blocks[-1].ids), 1)
         self._is_sparse = products < SPARSE_PRODUCTS
         overlap = overlap_needed(vectors.measure, least_score)
-        has_floors = 0 < k <= short_rows.MOST_NEIGHBOURS or overlap >= LEAST_OVERLAP_TO_SKIP
+        has_floors = 0 < k <= short_rows.MOST_NEIGHBOURS or overlap >= short_rows.LEAST_OVERLAP
         self.is_short = has_floors and short_rows.are_short(vectors, products)
         self._tile_rows = tiles.tile_rows(products, len(vectors.terms) / max(len(vectors.sizes), 1))
         floors = [block.floors or Floors.at(least_score, len(block.ids)) for block in blocks]

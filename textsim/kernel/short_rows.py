@@ -30,6 +30,7 @@ from textsim.kernel.tails import (
 from textsim.measures import COSINE, is_linear
 
 MOST_TERMS, MOST_MEAN_TERMS, MOST_NEIGHBOURS = 256, 32, 32
+LEAST_OVERLAP = 0.6  # With less, so many pairs may pass that tiles would score them sooner.
 MOST_STEPS = 10  # for each pair, if no floor helped. With more, a screen costs less.
 # A row's weights sum to at most the root of MOST_TERMS, so bounds this much coarser fit 16 bits.
 _COARSER = 16
