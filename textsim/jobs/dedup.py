@@ -62,9 +62,10 @@ def _set_copies_aside(
     return corpora, copies
 
 
-def _to_join(engine: Engine, job: Job, side: Side) -> tuple[Corpora, Output[dedup.Copies, int]]:
-    settings = job.settings
-    size = job.rules.ngrams[0] if is_worth_sifting(settings) else 1
+def _to_join(
+    engine: Engine, side: Side, settings: Settings, size: int
+) -> tuple[Corpora, Output[dedup.Copies, int]]:
+    """With a `size` above 1, the side has the words in order."""
     joined = candidates(engine, side, size, settings.least_score) if size > 1 else side
     corpora = weigh(engine, regroup(engine, [joined], settings, 0), settings)
     corpora, copies = _set_copies_aside(engine, corpora)
@@ -151,10 +152,13 @@ def run_dedup(
             found = find_pairs(engine, job.corpora, job.rules, settings)
             sides, removed, rows = found.read, found.pairs, _rows(engine, job, found.read[0])
         else:
-            sifts = is_worth_sifting(settings)
-            side = count_terms(engine, 0, job.corpora[0], job.rules, settings, 0, keeps_order=sifts)
+            size = job.rules.ngrams[0] if is_worth_sifting(settings) else 1
+            side = count_terms(
+                engine, 0, job.corpora[0], job.rules, settings, 0, keeps_order=size > 1
+            )
             documents, (corpora, copies) = engine.together(
-                partial(list_documents, engine, side), partial(_to_join, engine, job, side)
+                partial(list_documents, engine, side),
+                partial(_to_join, engine, side, settings, size),
             )
             removed, rows = engine.together(
                 partial(_removed, engine, corpora, copies, documents),

@@ -54,10 +54,8 @@ def top_neighbours(
     """
     members, vectors, pairs = _weighed(blocks, weighting)
     del blocks  # The search can have the memory of their counts.
-    least, rare = (
-        weighting.settings.least_score,
-        int(np.count_nonzero(pairs > tied_rows.RARE_PAIRS)),
-    )
+    least = weighting.settings.least_score
+    first_rare = int(np.count_nonzero(pairs > tied_rows.RARE_PAIRS))
     ends = np.cumsum([0, *(len(side.ids) for side in members)])
     cores = min(task_cores.get(), MOST_THREADS, len(vectors.terms) // LEAST_THREAD_ENTRIES + 1)
 
@@ -66,7 +64,7 @@ def top_neighbours(
         if join.is_short:
             next(join.meet_all(join.sides), None)
         else:
-            _meet_in_tiles(join, rare, k, is_mutual)
+            _meet_in_tiles(join, first_rare, k, is_mutual)
         return [
             Neighbours.from_heaps(join.search.heaps, slice(ends[side], ends[side + 1]), join.order)
             for side in range(len(members) if is_mutual else 1)

@@ -74,8 +74,10 @@ class Meeting:
             np.concatenate(self.order.ranks[: len(blocks)]),
             heaps,
             new_shortlists(len(vectors.sizes), k),
-            *_choose_skipped(
-                vectors, overlap * (not self.is_short), self._is_sparse or self.is_short
+            *(
+                _none_skipped(vectors, 0)
+                if self.is_short
+                else _choose_skipped(vectors, overlap, self._is_sparse)
             ),
             np.empty((room, 2), np.int64),
             np.empty(room),
@@ -164,10 +166,13 @@ def _is_lopsided(sides: Sequence[Array]) -> bool:
     return max(map(len, sides)) > _LOPSIDED * min(map(len, sides))
 
 
+def _none_skipped(vectors: Vectors, prefixes: int) -> tuple[Array, Array]:
+    return prefix_levels(vectors, prefixes), np.full(len(vectors.sizes), -1, np.int8)
+
+
 def _choose_skipped(vectors: Vectors, overlap: float, is_sparse: bool) -> tuple[Array, Array]:
     if overlap < LEAST_OVERLAP_TO_SKIP:
-        levels = prefix_levels(vectors, 0 if is_sparse else MOST_DENSE_PREFIXES)
-        return levels, np.full(len(levels), -1, np.int8)
+        return _none_skipped(vectors, 0 if is_sparse else MOST_DENSE_PREFIXES)
     levels = prefix_levels(vectors, PREFIXES)
     skipped = np.einsum("rp->r", (levels <= int(SKIPPED_SHARE * overlap * 255)).view(np.int8)) - 1
     return levels, skipped

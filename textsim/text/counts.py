@@ -89,15 +89,13 @@ class TermCounts:
     def take(self, documents: Array) -> TermCounts:
         """Some of the documents, with only the vocabulary that they use."""
         sizes = np.diff(self.starts)[documents]
-        terms, counts = (
-            rows_of(column, self.starts, documents) for column in (self.terms, self.counts)
-        )
+        terms = rows_of(self.terms, self.starts, documents)
         _count(read_only(terms), frequencies := np.zeros(len(self.vocabulary), np.int64))
         used = np.flatnonzero(is_used := frequencies > 0)
         return TermCounts(
             offsets_of(sizes),
             _renumbered([terms], [np.cumsum(is_used, dtype=np.uint32) - np.uint32(1)]),
-            counts,
+            rows_of(self.counts, self.starts, documents),
             self.vocabulary.take(to_arrow(used)),
             None if self.frequencies is None else self.frequencies[used],
             None if self.groups is None else self.groups.take(to_arrow(documents)),
